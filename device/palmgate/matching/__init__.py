@@ -1,0 +1,1 @@
+"""From a palm to a person: matchers, the gallery and thresholds."""

@@ -1,0 +1,50 @@
+"""What every matcher does. Higher scores are closer."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from palmgate.model.arrays import Array
+from palmgate.model.palm import Palm
+from palmgate.model.recognition import Template
+
+
+@dataclass(frozen=True)
+class Scores:
+    by_template: Array
+    """A score for each template in the index; minus infinity for those that the search ruled out."""
+    complete: bool = True
+    """False when time ran out before the search was done."""
+
+
+def never() -> bool:
+    return False
+
+
+class Index(Protocol):
+    """Templates, arranged for searching. A known hand rules out the templates of the other hand."""
+
+    def add(self, templates: Sequence[Template]) -> None:
+        """Append templates, in time proportional to their number. Raises `PalmgateError` for a damaged one."""
+
+    def search(self, palm: Palm, enough: float | None = None, out_of_time: Callable[[], bool] = never) -> Scores:
+        """Score the palm. With `enough`, the search may stop once a candidate reaches that score."""
+
+
+class Matcher(Protocol):
+    @property
+    def version(self) -> str:
+        """The method's name, its format and its fit. Templates match only under the version that made them."""
+
+    @property
+    def max_samples(self) -> int:
+        """How many samples of a palm an enrolment keeps."""
+
+    def encode(self, samples: Sequence[Palm]) -> bytes:
+        """One template from one or more samples of the same palm."""
+
+    def index(self) -> Index:
+        """An empty index."""
+
+    def threshold(self, palms: int, stranger_rate: float) -> float:
+        """The score that at most `stranger_rate` of strangers' single pictures reach among so many palms."""

@@ -1,0 +1,1 @@
+"""Plain types and errors that every part shares."""

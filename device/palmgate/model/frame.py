@@ -1,0 +1,15 @@
+"""One picture from a camera, with its timing."""
+
+from dataclasses import dataclass
+
+from palmgate.model.arrays import Image
+
+
+@dataclass(frozen=True)
+class Frame:
+    image: Image
+    at_s: float
+    """When the first row began to expose, on the monotonic clock."""
+    exposure_s: float = 0.0
+    readout_s: float = 0.0
+    """How much later than the first row the last row begins: the rolling shutter."""

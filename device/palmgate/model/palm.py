@@ -1,0 +1,63 @@
+"""A palm that has been found in a picture."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from palmgate.model.arrays import Array, Image
+from palmgate.model.hands import Hand
+
+_UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Palm:
+    image: Image
+    to_image: Array
+    """A 3x3 homography from the crop's unit square, fingers up, to pixel centres in `image`."""
+    hand: Hand = Hand.UNKNOWN
+    landmarks: Array | None = None
+    """21 x 2 hand landmarks in pixels, from locators that have them."""
+    is_crop: bool = False
+
+    @classmethod
+    def from_crop(cls, crop: Image, hand: Hand = Hand.UNKNOWN) -> "Palm":
+        """Treat the whole of a ready-cut picture as the palm."""
+        height, width = crop.shape[:2]
+        return cls(crop, np.array([[width, 0, -0.5], [0, height, -0.5], [0, 0, 1]]), hand, is_crop=True)
+
+    def corners(self, margin: float = 0.0) -> Array:
+        """The crop's corners in `image`, clockwise from the top left."""
+        square = _UNIT_SQUARE * (1 + 2 * margin) - margin
+        return cv2.perspectiveTransform(square[None], self.to_image)[0]
+
+    @property
+    def side_px(self) -> float:
+        return float(np.sqrt(cv2.contourArea(self.corners().astype(np.float32))))
+
+    def crop(self, size_px: int, margin_px: int = 0) -> Image:
+        """The palm in grey, `size_px` square, with `margin_px` of its surroundings on every side."""
+        corners = self.corners(margin_px / size_px)
+        height, width = self.image.shape[:2]
+        left, top = np.clip(corners.min(0) - 2, 0, (width - 1, height - 1)).astype(int)
+        right, bottom = np.clip(corners.max(0) + 4, (left + 1, top + 1), (width, height)).astype(int)
+        part = self.image[top:bottom, left:right]
+        if part.ndim == 3:
+            part = cv2.cvtColor(part, cv2.COLOR_BGR2GRAY)
+        to_part = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]]) @ self.to_image
+
+        # Sampling a large palm directly would alias its ridges, so average them away first.
+        shrink = self.side_px / size_px
+        while shrink >= 2:
+            part = cv2.pyrDown(part)
+            to_part = np.diag([0.5, 0.5, 1]) @ to_part
+            shrink /= 2
+        if shrink > 1.2:
+            part = cv2.GaussianBlur(part, (5, 5), 0.5 * np.sqrt(shrink**2 - 1))
+
+        start = (0.5 - margin_px) / size_px
+        from_crop = np.array([[1 / size_px, 0, start], [0, 1 / size_px, start], [0, 0, 1]])
+        side = size_px + 2 * margin_px
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpPerspective(part, to_part @ from_crop, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)

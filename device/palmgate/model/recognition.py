@@ -1,0 +1,62 @@
+"""What a site chooses about recognition, what it stores for a palm, and what a search answers."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from palmgate.model.hands import Hand, Retry
+
+DEFAULT_STRANGER_RATE = 1e-4
+
+
+@dataclass(frozen=True)
+class RecognitionSettings:
+    method: str = "aligned-lbp"
+    locator: str = "landmarks"
+    fit: bytes | None = None
+    """A site's own fit. None is the fit that ships with the method."""
+    stranger_rate: float = DEFAULT_STRANGER_RATE
+    """The share of strangers' visits that may open the door."""
+    min_threshold: float | None = None
+    """A floor measured on the site's own palms. It can only tighten the threshold."""
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    """One palm, with all its samples, encoded."""
+
+    person: str
+    hand: Hand
+    method: str
+    """The `Matcher.version` that made it."""
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """One enrolment picture, kept so that templates can be rebuilt."""
+
+    picture: bytes
+    """A JPEG of the hand, or a PNG of a ready-cut crop."""
+    hand: Hand
+    is_crop: bool
+
+
+class Outcome(StrEnum):
+    MATCH = "match"
+    NO_MATCH = "no-match"
+    RETRY = "retry"
+
+
+@dataclass(frozen=True)
+class Identification:
+    decision: Outcome
+    reason: str
+    """One of `matched`, `stranger`, `ambiguous` (two people match) or a `Retry` value."""
+    person: str | None = None
+    candidate: str | None = None
+    """The closest person, whether or not they match."""
+    score: float | None = None
+
+    @classmethod
+    def retry(cls, reason: Retry) -> "Identification":
+        return cls(Outcome.RETRY, reason.value)

@@ -1,0 +1,1 @@
+"""Vision and matching joined up: for a still, for a visit and for an enrolment."""

@@ -1,0 +1,1 @@
+"""The laptop side: the site, sync, the console and the lab."""
