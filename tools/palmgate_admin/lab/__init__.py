@@ -1,0 +1,1 @@
+"""Measuring and fitting recognition methods on labelled pictures."""

@@ -1,0 +1,40 @@
+"""Palms whose owners are known: what every fitting function takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from palmgate.model.errors import PalmgateError
+from palmgate.model.hands import Hand
+from palmgate.model.palm import Palm
+
+MIN_PALMS_TO_FIT = 30
+
+
+class TooFewPalms(PalmgateError):
+    """Too few palms to learn anything that would hold for other people."""
+
+
+@dataclass(frozen=True)
+class LabelledPalm:
+    person: str
+    name: str
+    """Unique to this palm, where `person` is shared by both hands."""
+    hand: Hand
+    enrolled: Sequence[Palm]
+    probes: Sequence[Palm]
+
+    @classmethod
+    def from_samples(cls, person: str, hand: Hand, samples: Sequence[Palm]) -> "LabelledPalm":
+        """Enrol the first half of the samples and probe with the rest."""
+        half = (len(samples) + 1) // 2
+        return cls(person, f"{person}/{hand}", hand, samples[:half], samples[half:])
+
+
+def enough_to_fit(palms: Sequence[LabelledPalm]) -> list[LabelledPalm]:
+    """The palms that have both an enrolled sample and a probe. Raises `TooFewPalms`."""
+    usable = [palm for palm in palms if palm.enrolled and palm.probes]
+    if len(usable) < MIN_PALMS_TO_FIT:
+        raise TooFewPalms(
+            f"Fitting needs {MIN_PALMS_TO_FIT} palms with two or more usable pictures each, and there are {len(usable)}."
+        )
+    return usable
