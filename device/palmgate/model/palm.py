@@ -60,4 +60,6 @@ class Palm:
         from_crop = np.array([[1 / size_px, 0, start], [0, 1 / size_px, start], [0, 0, 1]])
         side = size_px + 2 * margin_px
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpPerspective(part, to_part @ from_crop, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.warpPerspective(
+            part, to_part @ from_crop, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE
+        )

@@ -1,0 +1,1 @@
+"""Drawn hands and simulated parts, for the demo and the tests."""

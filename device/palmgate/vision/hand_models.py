@@ -1,0 +1,135 @@
+"""The two MediaPipe hand models on LiteRT: one finds a palm, the other marks 21 landmarks on the hand."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from palmgate.model.arrays import Array, Image
+from palmgate.vision import model_files
+
+_DETECTOR_PX = 192
+_LANDMARKS_PX = 224
+_MERGE_OVERLAP = 0.3
+_PALM_AND_FIRST_JOINTS = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
+
+
+class Network:
+    """A model that takes one square colour picture."""
+
+    def __init__(self, model: model_files.ModelFile) -> None:
+        self._interpreter = Interpreter(model_path=str(model_files.model_path(model)), num_threads=1)
+        self._interpreter.allocate_tensors()
+        self._input = self._interpreter.tensor(self._interpreter.get_input_details()[0]["index"])
+        self._outputs = {output["name"]: output["index"] for output in self._interpreter.get_output_details()}
+
+    def invoke(self) -> None:
+        self._interpreter.invoke()
+
+    def run(self, square: Image, *outputs: str) -> list[Array]:
+        rgb = cv2.cvtColor(square, cv2.COLOR_BGR2RGB if square.ndim == 3 else cv2.COLOR_GRAY2RGB)
+        np.multiply(rgb, np.float32(1 / 255), out=self._input()[0])
+        self.invoke()
+        return [self._interpreter.get_tensor(self._outputs[name])[0] for name in outputs]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A turned square of the picture that holds the whole hand, fingers up."""
+
+    centre: Array
+    up: Array
+    side_px: float
+
+    def to_image(self, size_px: int) -> Array:
+        """The 2x3 map from a `size_px` square to the picture."""
+        axes = np.array([[-self.up[1], -self.up[0]], [self.up[0], -self.up[1]]]) * self.side_px / size_px
+        return np.column_stack([axes, self.centre - axes.sum(axis=1) * size_px / 2])
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    points: Array
+    """21 x 2, in pixels: the wrist, then four from base to tip for the thumb and each finger."""
+    right_hand_odds: float
+    """From 0 for a left hand to 1 for a right, in an unmirrored picture."""
+
+    def next_view(self) -> View:
+        up = unit((self.points[5] + 2 * self.points[9] + self.points[13]) / 4 - self.points[0])
+        axes = np.array([[-up[1], up[0]], up])
+        along = self.points[_PALM_AND_FIRST_JOINTS] @ axes.T
+        low, high = along.min(axis=0), along.max(axis=0)
+        width, height = high - low
+        return View((low + high) / 2 @ axes + 0.1 * height * up, up, 2 * max(width, height))
+
+
+def unit(vector: Array) -> Array:
+    return vector / max(math.hypot(*vector), 1e-9)
+
+
+class PalmDetector:
+    def __init__(self) -> None:
+        self.network = Network(model_files.DETECTOR)
+        self._anchors = np.concatenate([_anchor_grid(cells=24, repeats=2), _anchor_grid(cells=12, repeats=6)])
+
+    def detect(self, image: Image) -> View | None:
+        """The view of the most convincing palm."""
+        height, width = image.shape[:2]
+        scale = _DETECTOR_PX / max(height, width)
+        small = _shrink(image, (max(round(width * scale), 1), max(round(height * scale), 1)))
+        spare_x, spare_y = _DETECTOR_PX - small.shape[1], _DETECTOR_PX - small.shape[0]
+        left, top = spare_x // 2, spare_y // 2
+        square = cv2.copyMakeBorder(small, top, spare_y - top, left, spare_x - left, cv2.BORDER_CONSTANT)
+
+        geometry, logits = self.network.run(square, "Identity", "Identity_1")
+        found = np.flatnonzero(logits[:, 0] >= 0)
+        if not found.size:
+            return None
+        # Each row: the box's centre, its size, then seven keypoints.
+        boxes = geometry[found].reshape(-1, 9, 2) + self._anchors[found, None] - (left, top)
+        boxes[:, 1] = geometry[found, 2:4]
+        centre, size, wrist, _, middle_knuckle = _merge_with_best(boxes, logits[found, 0])[:5] / scale
+        up = unit(middle_knuckle - wrist)
+        return View(centre + 0.5 * size[1] * up, up, 2.6 * size.max())
+
+
+class LandmarkReader:
+    def __init__(self) -> None:
+        self.network = Network(model_files.LANDMARKS)
+
+    def read(self, image: Image, view: View) -> Landmarks | None:
+        to_image = view.to_image(_LANDMARKS_PX)
+        square = cv2.warpAffine(
+            image,
+            to_image,
+            (_LANDMARKS_PX, _LANDMARKS_PX),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        points, presence, handedness = self.network.run(square, "Identity", "Identity_1", "Identity_2")
+        if presence[0] <= 0.5:
+            return None
+        return Landmarks(points.reshape(21, 3)[:, :2] @ to_image[:, :2].T + to_image[:, 2], float(handedness[0]))
+
+
+def _anchor_grid(cells: int, repeats: int) -> Array:
+    rows, columns = np.divmod(np.arange(cells * cells), cells)
+    return np.repeat((np.column_stack([columns, rows]) + 0.5) * _DETECTOR_PX / cells, repeats, axis=0)
+
+
+def _shrink(image: Image, size: tuple[int, int]) -> Image:
+    """Sample at twice the size and average: much quicker than averaging every pixel of a large frame."""
+    return cv2.resize(cv2.resize(image, (2 * size[0], 2 * size[1])), size, interpolation=cv2.INTER_AREA)
+
+
+def _merge_with_best(boxes: Array, logits: Array) -> Array:
+    """The score-weighted mean of the best box and those that overlap it."""
+    best = logits.argmax()
+    low, high = boxes[:, 0] - boxes[:, 1] / 2, boxes[:, 0] + boxes[:, 1] / 2
+    shared = np.maximum(np.minimum(high, high[best]) - np.maximum(low, low[best]), 0).prod(axis=1)
+    areas = boxes[:, 1].prod(axis=1)
+    overlaps = shared > _MERGE_OVERLAP * (areas + areas[best] - shared)
+    overlaps[best] = True
+    return np.average(boxes[overlaps], axis=0, weights=1 / (1 + np.exp(-logits[overlaps])))

@@ -1,0 +1,78 @@
+"""The `landmarks` locator: finds a palm against any background, from the hand's 21 landmarks."""
+
+import math
+
+import cv2
+import numpy as np
+
+from palmgate.model.arrays import Array, Image
+from palmgate.model.hands import Hand, Retry
+from palmgate.model.palm import Palm
+from palmgate.model.trace import Trace
+from palmgate.vision.hand_models import LandmarkReader, Landmarks, PalmDetector, View, unit
+
+WRIST = 0
+KNUCKLES = [5, 9, 13, 17]
+FINGERTIPS = [8, 12, 16, 20]
+
+_MIN_FINGER_REACH = 1.3  # From the wrist, as a multiple of the knuckle's distance.
+_CROP_SIDE = 0.68  # These two are in hand sizes.
+_CROP_BELOW_KNUCKLES = 0.36
+
+
+class LandmarkLocator:
+    def __init__(self) -> None:
+        self.detector = PalmDetector()
+        self.reader = LandmarkReader()
+        self._tracked: View | None = None
+
+    def locate(self, image: Image, trace: Trace | None = None) -> Palm | Retry:
+        landmarks = self._search(image)
+        if landmarks is None:
+            return Retry.NO_HAND
+        if trace:
+            trace("hand", _draw_landmarks(image, landmarks.points))
+        return _palm(image, landmarks)
+
+    def track(self, image: Image) -> Palm | Retry:
+        landmarks = (self._tracked and self.reader.read(image, self._tracked)) or self._search(image)
+        self._tracked = landmarks.next_view() if landmarks else None
+        return _palm(image, landmarks) if landmarks else Retry.NO_HAND
+
+    def _search(self, image: Image) -> Landmarks | None:
+        view = self.detector.detect(image)
+        return self.reader.read(image, view) if view else None
+
+
+def _palm(image: Image, landmarks: Landmarks) -> Palm | Retry:
+    points = landmarks.points
+    from_wrist = points - points[WRIST]
+    reach = np.hypot(*from_wrist.T)
+    if (reach[FINGERTIPS] <= _MIN_FINGER_REACH * reach[KNUCKLES]).any():
+        return Retry.OPEN_HAND
+
+    # The knuckles' order gives the hand only if the palm faces us, so disagreeing with the model means it does not.
+    (index_x, index_y), (little_x, little_y) = from_wrist[5], from_wrist[17]
+    is_right = index_x * little_y - index_y * little_x < 0
+    if is_right != (landmarks.right_hand_odds > 0.5):
+        return Retry.TURN_OVER
+    return Palm(image, _crop_square(points), Hand.RIGHT if is_right else Hand.LEFT, points)
+
+
+def _crop_square(points: Array) -> Array:
+    knuckles = points[KNUCKLES].mean(axis=0)
+    up = unit(knuckles - points[WRIST])
+    size = (math.dist(knuckles, points[WRIST]) + 1.5 * math.dist(points[5], points[17])) / 2
+    square = View(knuckles - _CROP_BELOW_KNUCKLES * size * up, up, _CROP_SIDE * size)
+    return np.vstack([square.to_image(1), (0, 0, 1)])
+
+
+def _draw_landmarks(image: Image, points: Array) -> Image:
+    picture = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image.copy()
+    pixels = points.round().astype(np.int32)
+    width = max(1, max(image.shape) // 400)
+    fingers = [pixels[[WRIST, *range(base, base + 4)]] for base in range(1, 21, 4)]
+    cv2.polylines(picture, fingers, False, (255, 255, 255), width, cv2.LINE_AA)
+    for x, y in pixels.tolist():
+        cv2.circle(picture, (x, y), 3 * width, (60, 180, 0), cv2.FILLED, cv2.LINE_AA)
+    return picture

@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+# Tests run in several processes at once, so threads within each would only get in the way.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import pytest
+
+DATA = Path(os.environ.get("PALMGATE_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The research palms, which are not part of the project."""
+    if not DATA.is_dir():
+        pytest.skip(f"the research palms are not in {DATA}; name their folder in PALMGATE_TEST_DATA")
+    return DATA
