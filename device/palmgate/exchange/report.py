@@ -1,0 +1,71 @@
+"""A report: a reader's log, health and tombstones, and the number of the bundle in force."""
+
+from dataclasses import dataclass, field, replace
+from typing import BinaryIO
+
+from palmgate.exchange.envelope import Cause, Kind, Refused, from_json, read_header, read_parts, seal, to_json
+from palmgate.exchange.keys import Identity, Keys
+from palmgate.exchange.tombstones import Tombstone
+from palmgate.model.events import LogRow
+
+
+@dataclass(frozen=True)
+class Health:
+    time_ms: int = 0
+    """The reader's clock when it wrote the report."""
+    clock_trusted: bool = False
+    clock_source: str = ""
+    """The `Reason` that made the clock trusted."""
+    battery_clock: bool = False
+    """Whether the time survives a power cut."""
+    running: bool = False
+    """Whether the door service is running."""
+    faults: tuple[str, ...] = ()
+    alarms: tuple[str, ...] = ()
+    """Both hold the `Reason` values that are active now."""
+    version: str = ""
+    palms: int = 0
+    overruns: int = 0
+    last_refusal: str = ""
+    """Why the last bundle offered was refused. Empty once one has been applied."""
+
+
+@dataclass(frozen=True)
+class LogSegment:
+    """Consecutive rows of one epoch."""
+
+    epoch: str
+    oldest_kept: int
+    """The lowest row number that the reader still has. Rows before it can never be sent."""
+    previous_link: str
+    """The link of the row before the first one here, or empty at the start of an epoch."""
+    rows: tuple[LogRow, ...]
+
+
+@dataclass(frozen=True)
+class Report:
+    number: int
+    """Rises with each report, across rebuilt databases too, and is above the bundle's `last_report`."""
+    bundle_number: int = 0
+    bundle_issued_ms: int = 0
+    """Of the bundle in force. The time tells apart two bundles that copies of a site gave the same number."""
+    health: Health = field(default_factory=Health)
+    log: tuple[LogSegment, ...] = ()
+    """Every kept row past the bundle's `log_held`, so a mislaid stick loses nothing."""
+    tombstones: tuple[Tombstone, ...] = ()
+    captures: tuple[bytes, ...] = ()
+    """Each from `seal_capture`."""
+
+
+def seal_report(report: Report, reader: Keys, site: Identity) -> bytes:
+    return seal(Kind.REPORT, report.number, [to_json(replace(report, captures=())), *report.captures], reader, site)
+
+
+def open_report(stream: BinaryIO, site: Keys, reader: Identity) -> Report:
+    """Raises `Refused`. Whether the report is a replay is for the site to say."""
+    header = read_header(stream, Kind.REPORT, reader, site.identity)
+    first, *captures = read_parts(stream, header, site)
+    report = from_json(Report, first, Kind.REPORT)
+    if report.number != header.number:
+        raise Refused(Kind.REPORT, Cause.MALFORMED, "its number does not match its header")
+    return replace(report, captures=tuple(captures))
