@@ -1,0 +1,59 @@
+"""What the light challenge answers, and what it needs from the camera and the white LEDs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol
+
+
+class Refusal(StrEnum):
+    """Why a challenge held a match back. These are reasons in verdicts and in the log."""
+
+    NOT_LIVE = "not-live"
+    SHADE = "shade-reader"
+    LED_FAULT = "led-fault"
+    CAMERA_TIMING = "camera-timing"
+    THROTTLED = "challenge-throttled"
+
+    @property
+    def advice(self) -> str:
+        return _ADVICE[self]
+
+
+_ADVICE = {
+    Refusal.NOT_LIVE: "That did not look like a real hand",
+    Refusal.SHADE: "Too much daylight: shade the reader, or use your PIN",
+    Refusal.LED_FAULT: "A white LED is dead or covered: use your PIN",
+    Refusal.CAMERA_TIMING: "The camera did not hold its exposure or keep time: use your PIN",
+    Refusal.THROTTLED: "Too many failed tries: wait a moment",
+}
+
+
+class Led(StrEnum):
+    LEFT = "left"
+    RIGHT = "right"
+
+
+@dataclass(frozen=True)
+class Flash:
+    """One LED, lit once. Times are on the clock of `Frame.at_s`."""
+
+    led: Led
+    on_s: float
+    off_s: float
+
+
+class Lights(Protocol):
+    def play(self, flashes: Sequence[Flash]) -> None:
+        """Start the flashes, which are in order and do not overlap, and return at once."""
+
+    def stop(self) -> list[Flash]:
+        """Put both LEDs out. Returns the flashes since `play` with the times at which they really switched."""
+
+
+class ExposureControl(Protocol):
+    def hold_exposure(self, exposure_s: float, gain: float) -> None:
+        """Fix exposure, gain, white balance and focus, and from now on deliver every frame, dropping none."""
+
+    def release_exposure(self) -> None:
+        """Go back to following the palm, and to delivering only the newest frame."""
