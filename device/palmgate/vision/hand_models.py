@@ -13,6 +13,9 @@ from palmgate.vision import model_files
 _DETECTOR_PX = 192
 _LANDMARKS_PX = 224
 _MERGE_OVERLAP = 0.3
+_DOUBTFUL_LOGIT = -2.0  # The landmark model is the better judge, so it gets to see doubtful palms too.
+_SURE_LOGIT = 1.0
+_BRIGHTER = (255 * np.sqrt(np.arange(256) / 255)).astype(np.uint8)
 _PALM_AND_FIRST_JOINTS = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
 
 
@@ -69,30 +72,47 @@ def unit(vector: Array) -> Array:
     return vector / max(math.hypot(*vector), 1e-9)
 
 
+@dataclass(frozen=True)
+class Look:
+    """One way to show a picture to the detector, which misses hands that are dim, small or fill the frame."""
+
+    zoom: float = 1.0
+    brighten: bool = False
+
+
+@dataclass(frozen=True)
+class Detection:
+    view: View
+    is_sure: bool
+
+
 class PalmDetector:
     def __init__(self) -> None:
         self.network = Network(model_files.DETECTOR)
         self._anchors = np.concatenate([_anchor_grid(cells=24, repeats=2), _anchor_grid(cells=12, repeats=6)])
 
-    def detect(self, image: Image) -> View | None:
-        """The view of the most convincing palm."""
-        height, width = image.shape[:2]
-        scale = _DETECTOR_PX / max(height, width)
-        small = _shrink(image, (max(round(width * scale), 1), max(round(height * scale), 1)))
-        spare_x, spare_y = _DETECTOR_PX - small.shape[1], _DETECTOR_PX - small.shape[0]
-        left, top = spare_x // 2, spare_y // 2
-        square = cv2.copyMakeBorder(small, top, spare_y - top, left, spare_x - left, cv2.BORDER_CONSTANT)
+    def detect(self, image: Image, look: Look) -> Detection | None:
+        """The most convincing palm."""
+        size = np.array(image.shape[1::-1])
+        scale = look.zoom * _DETECTOR_PX / size.max()
+        offset = (_DETECTOR_PX - scale * size) / 2
+        # Sampling at twice the size and averaging is much quicker than averaging every pixel of a large frame.
+        doubled = cv2.warpAffine(image, 2 * np.column_stack([scale * np.eye(2), offset]), (2 * _DETECTOR_PX,) * 2)
+        square = cv2.resize(doubled, (_DETECTOR_PX,) * 2, interpolation=cv2.INTER_AREA)
+        if look.brighten:
+            square = cv2.LUT(square, _BRIGHTER)
 
         geometry, logits = self.network.run(square, "Identity", "Identity_1")
-        found = np.flatnonzero(logits[:, 0] >= 0)
+        best = logits.max()
+        found = np.flatnonzero(logits[:, 0] >= max(_DOUBTFUL_LOGIT, min(best - 0.5, 0)))
         if not found.size:
             return None
         # Each row: the box's centre, its size, then seven keypoints.
-        boxes = geometry[found].reshape(-1, 9, 2) + self._anchors[found, None] - (left, top)
+        boxes = geometry[found].reshape(-1, 9, 2) + self._anchors[found, None] - offset
         boxes[:, 1] = geometry[found, 2:4]
-        centre, size, wrist, _, middle_knuckle = _merge_with_best(boxes, logits[found, 0])[:5] / scale
+        centre, extent, wrist, _, middle_knuckle = _merge_with_best(boxes, logits[found, 0])[:5] / scale
         up = unit(middle_knuckle - wrist)
-        return View(centre + 0.5 * size[1] * up, up, 2.6 * size.max())
+        return Detection(View(centre + 0.5 * extent[1] * up, up, 2.6 * extent.max()), best >= _SURE_LOGIT)
 
 
 class LandmarkReader:
@@ -117,11 +137,6 @@ class LandmarkReader:
 def _anchor_grid(cells: int, repeats: int) -> Array:
     rows, columns = np.divmod(np.arange(cells * cells), cells)
     return np.repeat((np.column_stack([columns, rows]) + 0.5) * _DETECTOR_PX / cells, repeats, axis=0)
-
-
-def _shrink(image: Image, size: tuple[int, int]) -> Image:
-    """Sample at twice the size and average: much quicker than averaging every pixel of a large frame."""
-    return cv2.resize(cv2.resize(image, (2 * size[0], 2 * size[1])), size, interpolation=cv2.INTER_AREA)
 
 
 def _merge_with_best(boxes: Array, logits: Array) -> Array:

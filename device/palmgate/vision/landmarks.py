@@ -1,5 +1,6 @@
 """The `landmarks` locator: finds a palm against any background, from the hand's 21 landmarks."""
 
+import itertools
 import math
 
 import cv2
@@ -9,7 +10,7 @@ from palmgate.model.arrays import Array, Image
 from palmgate.model.hands import Hand, Retry
 from palmgate.model.palm import Palm
 from palmgate.model.trace import Trace
-from palmgate.vision.hand_models import LandmarkReader, Landmarks, PalmDetector, View, unit
+from palmgate.vision.hand_models import LandmarkReader, Landmarks, Look, PalmDetector, View, unit
 
 WRIST = 0
 KNUCKLES = [5, 9, 13, 17]
@@ -18,6 +19,8 @@ FINGERTIPS = [8, 12, 16, 20]
 _MIN_FINGER_REACH = 1.3  # From the wrist, as a multiple of the knuckle's distance.
 _CROP_SIDE = 0.68  # These two are in hand sizes.
 _CROP_BELOW_KNUCKLES = 0.36
+_PLAIN = Look()
+_OTHER_LOOKS = (Look(zoom=0.6), Look(brighten=True), Look(zoom=1.6, brighten=True))
 
 
 class LandmarkLocator:
@@ -25,23 +28,32 @@ class LandmarkLocator:
         self.detector = PalmDetector()
         self.reader = LandmarkReader()
         self._tracked: View | None = None
+        # Video has time for one look a frame, so the others take turns between plain ones.
+        self._video_looks = itertools.cycle([look for other in _OTHER_LOOKS for look in (_PLAIN, other)])
 
     def locate(self, image: Image, trace: Trace | None = None) -> Palm | Retry:
-        landmarks = self._search(image)
-        if landmarks is None:
-            return Retry.NO_HAND
-        if trace:
-            trace("hand", _draw_landmarks(image, landmarks.points))
-        return _palm(image, landmarks)
+        for look in (_PLAIN, *_OTHER_LOOKS):
+            if landmarks := self._search(image, look):
+                if trace:
+                    trace("hand", _draw_landmarks(image, landmarks.points))
+                return _palm(image, landmarks)
+        return Retry.NO_HAND
 
     def track(self, image: Image) -> Palm | Retry:
-        landmarks = (self._tracked and self.reader.read(image, self._tracked)) or self._search(image)
+        landmarks = self.reader.read(image, self._tracked) if self._tracked else None
+        landmarks = landmarks or self._search(image, _PLAIN if self._tracked else next(self._video_looks))
         self._tracked = landmarks.next_view() if landmarks else None
         return _palm(image, landmarks) if landmarks else Retry.NO_HAND
 
-    def _search(self, image: Image) -> Landmarks | None:
-        view = self.detector.detect(image)
-        return self.reader.read(image, view) if view else None
+    def _search(self, image: Image, look: Look) -> Landmarks | None:
+        detection = self.detector.detect(image, look)
+        if detection is None:
+            return None
+        landmarks = self.reader.read(image, detection.view)
+        if landmarks is None or (detection.is_sure and isinstance(_palm(image, landmarks), Palm)):
+            return landmarks
+        # A second reading, framed by the first, drops false hands and mends poorly framed ones.
+        return self.reader.read(image, landmarks.next_view())
 
 
 def _palm(image: Image, landmarks: Landmarks) -> Palm | Retry:

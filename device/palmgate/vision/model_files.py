@@ -73,13 +73,12 @@ def fetch_models(folder: Path | None = None) -> Path:
         return folder
     print("Fetching the hand models (once, 33 MB) ...", file=sys.stderr)
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        with zipfile.ZipFile(_download_wheel(Path(scratch))) as wheel:
-            for model in missing:
-                unpacked = Path(wheel.extract(f"mediapipe/modules/{model.family}/{model.name}", scratch))
-                if not model.is_intact(unpacked.read_bytes()):
-                    raise ModelError(f"The downloaded {model.name} does not have the expected SHA-256.")
-                unpacked.replace(folder / model.name)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch, zipfile.ZipFile(_download_wheel(Path(scratch))) as wheel:
+        for model in missing:
+            unpacked = Path(wheel.extract(f"mediapipe/modules/{model.family}/{model.name}", scratch))
+            if not model.is_intact(unpacked.read_bytes()):
+                raise ModelError(f"The downloaded {model.name} does not have the expected SHA-256.")
+            unpacked.replace(folder / model.name)
     return folder
 
 
