@@ -1,7 +1,6 @@
 """The `landmarks` locator: finds a palm against any background, from the hand's 21 landmarks."""
 
 import itertools
-import math
 
 import cv2
 import numpy as np
@@ -10,15 +9,14 @@ from palmgate.model.arrays import Array, Image
 from palmgate.model.hands import Hand, Retry
 from palmgate.model.palm import Palm
 from palmgate.model.trace import Trace
-from palmgate.vision.hand_models import LandmarkReader, Landmarks, Look, PalmDetector, View, unit
+from palmgate.vision.crop_fit import fit_crop
+from palmgate.vision.hand_models import LandmarkReader, Landmarks, Look, PalmDetector, View
 
 WRIST = 0
 KNUCKLES = [5, 9, 13, 17]
 FINGERTIPS = [8, 12, 16, 20]
 
 _MIN_FINGER_REACH = 1.3  # From the wrist, as a multiple of the knuckle's distance.
-_CROP_SIDE = 0.68  # These two are in hand sizes.
-_CROP_BELOW_KNUCKLES = 0.36
 _PLAIN = Look()
 _OTHER_LOOKS = (Look(zoom=0.6), Look(brighten=True), Look(zoom=1.6, brighten=True))
 
@@ -68,15 +66,8 @@ def _palm(image: Image, landmarks: Landmarks) -> Palm | Retry:
     is_right = index_x * little_y - index_y * little_x < 0
     if is_right != (landmarks.right_hand_odds > 0.5):
         return Retry.TURN_OVER
-    return Palm(image, _crop_square(points), Hand.RIGHT if is_right else Hand.LEFT, points)
-
-
-def _crop_square(points: Array) -> Array:
-    knuckles = points[KNUCKLES].mean(axis=0)
-    up = unit(knuckles - points[WRIST])
-    size = (math.dist(knuckles, points[WRIST]) + 1.5 * math.dist(points[5], points[17])) / 2
-    square = View(knuckles - _CROP_BELOW_KNUCKLES * size * up, up, _CROP_SIDE * size)
-    return np.vstack([square.to_image(1), (0, 0, 1)])
+    hand = Hand.RIGHT if is_right else Hand.LEFT
+    return Palm(image, fit_crop(points, hand), hand, points)
 
 
 def _draw_landmarks(image: Image, points: Array) -> Image:

@@ -1,0 +1,60 @@
+"""Where the crop lies: the perspective that best carries a typical hand's landmarks onto this hand's."""
+
+import numpy as np
+
+from palmgate.model.arrays import Array
+from palmgate.model.hands import Hand
+
+# Landmark, its mean place on a right hand in crop sides from the crop's centre, and how much it counts.
+# Finger joints move, but they lie far from the wrist and so show tilt best.
+_TYPICAL_HAND = np.array(
+    [
+        (0, 0.000, 0.902, 1.0),
+        (1, 0.554, 0.655, 1.0),
+        (2, 0.910, 0.203, 0.5),
+        (5, 0.501, -0.567, 1.0),
+        (9, 0.154, -0.623, 1.0),
+        (13, -0.169, -0.549, 1.0),
+        (17, -0.487, -0.379, 1.0),
+        (6, 0.607, -1.114, 0.3),
+        (10, 0.172, -1.252, 0.3),
+        (14, -0.221, -1.130, 0.3),
+        (18, -0.594, -0.809, 0.3),
+    ]
+)
+_USED = _TYPICAL_HAND[:, 0].astype(int)
+_PLACES = {Hand.RIGHT: _TYPICAL_HAND[:, 1:3], Hand.LEFT: _TYPICAL_HAND[:, 1:3] * (-1, 1)}
+_WEIGHTS = _TYPICAL_HAND[:, 3]
+# Landmarks are noisy, so stretch and perspective are held back a little.
+_RESTRAINT = np.diag([0.15, 0.15, 0, 0.15, 0.15, 0, 0.1, 0.1])
+_FROM_CORNER = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])
+
+
+def fit_crop(landmarks: Array, hand: Hand) -> Array:
+    """The homography from the crop's unit square to the picture."""
+    typical, seen = _PLACES[hand], landmarks[_USED]
+    upright = _similarity(typical, seen)
+    straightened = np.linalg.solve(upright[:2, :2], (seen - upright[:2, 2]).T).T
+    return upright @ _slight_perspective(typical, straightened) @ _FROM_CORNER
+
+
+def _similarity(source: Array, target: Array) -> Array:
+    """The best turn, scale and shift. As complex numbers, that is a straight-line fit."""
+    before, after = source @ (1, 1j), target @ (1, 1j)
+    before_mean, after_mean = (points @ _WEIGHTS / _WEIGHTS.sum() for points in (before, after))
+    spread = before - before_mean
+    turn = np.vdot(spread * _WEIGHTS, after - after_mean) / np.vdot(spread * _WEIGHTS, spread)
+    shift = after_mean - turn * before_mean
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]])
+
+
+def _slight_perspective(source: Array, target: Array) -> Array:
+    """The best homography near the identity."""
+    terms = np.zeros((len(source), 2, 8))
+    terms[:, 0, 0:2] = terms[:, 1, 3:5] = source
+    terms[:, 0, 2] = terms[:, 1, 5] = 1
+    terms[:, :, 6:] = -target[:, :, None] * source[:, None, :]
+    terms = terms.reshape(-1, 8)
+    weighted = terms.T * np.repeat(_WEIGHTS, 2)
+    change = np.linalg.solve(weighted @ terms + _RESTRAINT, weighted @ (target - source).ravel())
+    return np.eye(3) + np.append(change, 0).reshape(3, 3)
