@@ -1,0 +1,85 @@
+"""The two white LEDs of the light challenge, switched on time by a thread of their own.
+
+If the process freezes with one lit, it stays lit until the door process replaces the eye; the LEDs are rated for that.
+"""
+
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Protocol
+
+from gpiozero import DigitalOutputDevice, Factory
+
+from palmgate.model.liveness import Flash, Led
+from palmgate.vision.liveness.limits import FlashLimit
+
+LONGEST_FLASH_S = 0.5
+
+
+class Output(Protocol):
+    def on(self) -> None: ...
+
+    def off(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class WhiteLeds:
+    """Whatever it is asked, it keeps to the flash limit and ends each flash by its deadline."""
+
+    def __init__(self, left: Output, right: Output) -> None:
+        self._outputs = {Led.LEFT: left, Led.RIGHT: right}
+        self._limit = FlashLimit()
+        self._stopping = threading.Event()
+        self._timer = ThreadPoolExecutor(1, "white-leds")
+        self._playing: Future[list[Flash]] | None = None
+
+    @classmethod
+    def on_pins(cls, left_pin: int, right_pin: int, pin_factory: Factory) -> "WhiteLeds":
+        return cls(*(DigitalOutputDevice(pin, pin_factory=pin_factory) for pin in (left_pin, right_pin)))
+
+    def play(self, flashes: Sequence[Flash]) -> None:
+        self.stop()
+        self._stopping.clear()
+        self._playing = self._timer.submit(self._run, flashes)
+
+    def stop(self) -> list[Flash]:
+        self._stopping.set()
+        playing, self._playing = self._playing, None
+        return playing.result() if playing else []
+
+    def close(self) -> None:
+        try:
+            self.stop()
+        finally:
+            self._timer.shutdown()
+            for output in self._outputs.values():
+                output.close()
+
+    def _run(self, flashes: Sequence[Flash]) -> list[Flash]:
+        shown = []
+        for flash in flashes:
+            if not self._wait_until(flash.on_s):
+                break
+            now_s = time.monotonic()
+            if now_s < flash.off_s and self._limit.allows([now_s]):
+                shown.append(self._show(flash))
+        return shown
+
+    def _show(self, flash: Flash) -> Flash:
+        output = self._outputs[flash.led]
+        # The clock is read before each write: after it, another thread may hold the interpreter for milliseconds.
+        on_s = time.monotonic()
+        try:
+            output.on()
+            self._limit.record(time.monotonic())
+            self._wait_until(min(flash.off_s, on_s + LONGEST_FLASH_S))
+        finally:
+            off_s = time.monotonic()
+            output.off()
+        return Flash(flash.led, on_s, off_s)
+
+    def _wait_until(self, moment_s: float) -> bool:
+        """False if stopped first."""
+        return not self._stopping.wait(max(moment_s - time.monotonic(), 0))

@@ -1,0 +1,184 @@
+"""Visits in which a match is released only for a palm that has passed the light challenge."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from random import Random
+
+from palmgate.matching.gallery import Gallery
+from palmgate.model.frame import Frame
+from palmgate.model.hands import Retry
+from palmgate.model.liveness import ExposureControl, Lights, Refusal
+from palmgate.model.palm import Palm
+from palmgate.model.recognition import Identification, Outcome
+from palmgate.recognition.challenge import LightChallenge, Result
+from palmgate.recognition.visit import Sight, Visits
+from palmgate.vision.liveness.judgement import SPOOFS, Finding, Margins
+from palmgate.vision.liveness.limits import Throttle
+
+_STALE_S = 0.1  # While every frame is kept, older ones are not searched, so that no backlog grows.
+_MOST_TRIES = 3
+_TRIES_AFTER = {Finding.TOO_SUNNY: 1, Finding.THROTTLED: 0} | dict.fromkeys(
+    [*SPOOFS, Finding.LEFT_DEAD, Finding.RIGHT_DEAD], 2
+)
+_UNLIT_BEFORE_FAULT = 6  # Two dead LEDs look like a screen, so only a long run of such challenges tells them apart.
+_FAULTS = {
+    Finding.LEFT_DEAD: "The left white LED is dead or covered",
+    Finding.RIGHT_DEAD: "The right white LED is dead or covered",
+    Finding.UNLIT: "Both white LEDs are dead or covered, unless someone keeps showing a screen",
+    Finding.MISTIMED: "The camera drops frames, does not hold its exposure or gives no exposure times",
+}
+_REFUSALS = (
+    dict.fromkeys(SPOOFS, Refusal.NOT_LIVE)
+    | dict.fromkeys(_FAULTS, Refusal.LED_FAULT)
+    | {Finding.MISTIMED: Refusal.CAMERA_TIMING, Finding.TOO_SUNNY: Refusal.SHADE, Finding.THROTTLED: Refusal.THROTTLED}
+)
+
+
+@dataclass
+class _Visit:
+    number: int | None = None
+    match: Identification | None = None
+    """What the plain frames gave. It is never released by itself."""
+    results: list[Result] = field(default_factory=list)
+    live_palm: Palm | None = None
+    """As found when the latest challenge began to flash."""
+    began_s: float | None = None
+    """When the latest challenge began. Each has the whole budget."""
+    decided: bool = False
+
+    @property
+    def finding(self) -> Finding | Retry | None:
+        return self.results[-1].finding if self.results else None
+
+    @property
+    def wants_challenge(self) -> bool:
+        if self.finding is None:
+            return True
+        if self.finding is Finding.LIVE or (self.match and self.match.decision is not Outcome.MATCH):
+            return False
+        return len(self.results) < (_MOST_TRIES if isinstance(self.finding, Retry) else _tries_after(self.finding))
+
+
+def _tries_after(finding: Finding) -> int:
+    return _TRIES_AFTER.get(finding, _MOST_TRIES)
+
+
+class ChallengedVisits:
+    def __init__(
+        self,
+        visits: Visits,
+        camera: ExposureControl,
+        lights: Lights,
+        margins: Margins,
+        budget_s: float = 1.0,
+        clock: Callable[[], float] = time.monotonic,
+        rng: Random | None = None,
+    ) -> None:
+        self.fault: str | None = None
+        """What is wrong with the LEDs or the camera, until a challenge shows them working."""
+        self._visits = visits
+        self._challenge = LightChallenge(camera, lights, margins, clock, rng)
+        self._budget_s = budget_s
+        self._clock = clock
+        self._throttle = Throttle()
+        self._unlit_in_a_row = 0
+        self._visit = _Visit()
+
+    @property
+    def gallery(self) -> Gallery:
+        return self._visits.gallery
+
+    @gallery.setter
+    def gallery(self, gallery: Gallery) -> None:
+        self._visits.gallery = gallery
+
+    @property
+    def results(self) -> list[Result]:
+        """Of the present visit's challenges."""
+        return self._visit.results
+
+    def see(self, frame: Frame) -> Sight:
+        """As `Visits.see`. With a verdict comes a palm only if it passed the challenge."""
+        visit, challenge = self._visit, self._challenge
+        skip = challenge.is_slot(frame) or (challenge.running and self._clock() - frame.at_s > _STALE_S)
+        sight = Sight(visit.number) if skip else self._visits.see(frame)
+        if sight.visit != visit.number:
+            challenge.stop()
+            self._visit = _Visit(sight.visit, sight.verdict)
+            # A hand that leaves between tries is still turned away, or its tries would go unlogged.
+            if not visit.decided and (visit.results or visit.match) and (verdict := self._refusal(visit)):
+                return Sight(visit.number, verdict=verdict, usable_at_s=visit.began_s)
+            visit = self._visit
+        if visit.number is None or visit.decided:
+            return replace(sight, verdict=None, advice=None)
+
+        visit.match = sight.verdict or visit.match
+        self._advance(visit, frame, sight)
+        if not challenge.running and (verdict := self._verdict(visit)):
+            visit.decided = True
+            palm = visit.live_palm if visit.finding is Finding.LIVE else None
+            return Sight(visit.number, palm, None, verdict, visit.began_s)
+        advice = sight.advice or (visit.finding if isinstance(visit.finding, Retry) else None)
+        return Sight(visit.number, sight.palm, None if challenge.running else advice, None, visit.began_s)
+
+    def _advance(self, visit: _Visit, frame: Frame, sight: Sight) -> None:
+        challenge = self._challenge
+        if challenge.running:
+            if sight.palm:
+                visit.live_palm = sight.palm
+                challenge.follow(sight.palm)
+            elif sight.advice is Retry.HOLD_STILL:
+                challenge.call_off()
+            if result := challenge.see(frame):
+                self._note(visit, result)
+        elif sight.palm and visit.wants_challenge:
+            if not self._throttle.allows(self._clock()):
+                last = visit.finding
+                visit.results.append(Result(last if last in SPOOFS else Finding.THROTTLED))
+            elif frame.exposure_s <= 0:
+                self._note(visit, Result(Finding.MISTIMED))
+            elif challenge.start(frame, sight.palm, sum(old.finding is Retry.TOO_BRIGHT for old in visit.results)):
+                visit.began_s, visit.live_palm = frame.at_s, sight.palm
+
+    def _note(self, visit: _Visit, result: Result) -> None:
+        if result.finding in SPOOFS:
+            self._throttle.failed(self._clock())
+        if result.finding is Finding.NO_RESPONSE:
+            self._unlit_in_a_row += 1
+            if self._unlit_in_a_row >= _UNLIT_BEFORE_FAULT:
+                result = replace(result, finding=Finding.UNLIT)
+        elif result.finding in (Finding.LIVE, Finding.FLAT, Finding.OUT_OF_STEP):
+            self._unlit_in_a_row, self.fault = 0, None
+        visit.results.append(result)
+
+    def _verdict(self, visit: _Visit) -> Identification | None:
+        match = visit.match
+        if match is None or visit.wants_challenge:
+            return None
+        evidence = visit.results[-1].evidence
+        if match.decision is not Outcome.MATCH or visit.finding is not Finding.LIVE or evidence is None:
+            return self._refusal(visit)
+
+        # Only this search, on the picture that the challenge itself made, ties the person to the live hand.
+        def is_late() -> bool:
+            return self._clock() > (visit.began_s or 0) + self._budget_s
+
+        confirmed = self.gallery.identify(evidence.flash_palm, out_of_time=is_late)
+        if is_late():
+            return Identification.retry(Retry.OVERRUN)
+        if confirmed.person == match.person:
+            self._throttle.passed()
+            return confirmed
+        self._note(visit, replace(visit.results.pop(), finding=Finding.OTHER_PALM))
+        return self._verdict(visit)
+
+    def _refusal(self, visit: _Visit) -> Identification | None:
+        finding, match = visit.finding, visit.match
+        is_matched = match is not None and match.decision is Outcome.MATCH
+        if isinstance(finding, Finding) and finding in _REFUSALS and (is_matched or finding is not Finding.TOO_SUNNY):
+            self.fault = _FAULTS.get(finding, self.fault)
+            return Identification(Outcome.RETRY, _REFUSALS[finding].value, candidate=match.person if match else None)
+        if is_matched:
+            return Identification.retry(finding if isinstance(finding, Retry) else Retry.HOLD_STILL)
+        return match

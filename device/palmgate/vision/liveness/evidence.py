@@ -1,0 +1,154 @@
+"""From a challenge's frames to the few numbers on which it is judged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from palmgate.model.arrays import Array, Image
+from palmgate.model.frame import Frame
+from palmgate.model.hands import Retry
+from palmgate.model.liveness import Flash, Led
+from palmgate.model.palm import Palm
+from palmgate.vision.liveness import probes, shape
+from palmgate.vision.liveness.alignment import PalmFollower
+from palmgate.vision.liveness.schedule import nearness
+from palmgate.vision.liveness.sensor import CLIPPED, Sensor, green, lit_share
+from palmgate.vision.liveness.timing import timing_error_s
+
+_LARGEST_PALM_PX = 260  # Larger pictures are halved first: the extra detail costs time and adds nothing.
+_MOST_CLIPPED = 0.1
+_MOST_OUTSIDE = 0.12
+_NEGLIGIBLE_AMBIENT = 0.15  # Of the LEDs' light. So dark a frame may show no lines, and need not be aligned.
+_FLASH_PICTURE_PX = 224
+_FLASH_PICTURE_MARGIN = 0.3  # Of the palm's side, for the matcher to search in.
+
+
+@dataclass(frozen=True)
+class Evidence:
+    left: float
+    """The light that this LED added to the hand, as a share of white."""
+    right: float
+    ambient: float
+    exposure_s: float
+    """Exposure times gain."""
+    nearness: float
+    purity: float
+    """The least share of an even slot's exposure in which the LEDs did as planned."""
+    roundness: float
+    relief: float
+    timing_error_s: float
+    flash_palm: Palm
+    """The palm by the LEDs' light alone. A screen or a projector leaves no lines in it."""
+
+    @property
+    def signal(self) -> float:
+        """The LEDs' light over the ambient light."""
+        return (self.left + self.right) / 2 / max(self.ambient, 1e-3)
+
+
+def examine(
+    frames: Sequence[Frame],
+    order: Sequence[Led | None],
+    flashes: Sequence[Flash],
+    palm: Palm,
+    landmarks: Array,
+    sensor: Sensor,
+) -> Evidence | Retry:
+    """Measure the slots' `frames`, given the palm as last found before them and the flashes as they really were."""
+    halvings = max(int(np.ceil(np.log2(palm.side_px / _LARGEST_PALM_PX))), 0)
+    shrink = np.diag([0.5**halvings, 0.5**halvings, 1])
+    greys = [_halved(green(frame.image), halvings) for frame in frames]
+    slots = {led: 2 * index for index, led in enumerate(order)}
+    first_lit = min(slots[led] for led in Led)
+    poses = _align(greys, first_lit, _halved(green(palm.image), halvings), shrink @ palm.to_image)
+
+    cells = probes.place(palm, landmarks)
+    points = [probes.to_image(cells, pose) for pose in _filled(poses, shrink @ palm.to_image)]
+    height, width = greys[0].shape
+    if ((points[0] < 0) | (points[0] > (width - 1, height - 1))).any(axis=2).mean() > _MOST_OUTSIDE:
+        return Retry.CENTRE
+    lights = [cv2.LUT(grey, sensor.to_light) for grey in greys]
+    levels = [_sample(light, where) for light, where in zip(lights, points, strict=True)]
+    if max((level > CLIPPED).mean() for level in levels) > _MOST_CLIPPED:
+        return Retry.TOO_BRIGHT
+
+    ambient = levels[slots[None]]
+    added = {led: levels[slots[led]] - ambient for led in Led}
+    flash_level = float(np.median(added[Led.LEFT] + added[Led.RIGHT])) / 2
+    too_dark_to_matter = [np.median(level) < _NEGLIGIBLE_AMBIENT * flash_level for level in levels]
+    if any(pose is None and not dark for pose, dark in zip(poses, too_dark_to_matter, strict=True)):
+        return Retry.HOLD_STILL
+
+    exposure_s = frames[0].exposure_s
+    starts_s = [sensor.starts_s(frame, at.mean(axis=1) * 2**halvings) for frame, at in zip(frames, points, strict=True)]
+    balances = shape.balance(added[Led.LEFT], added[Led.RIGHT])
+    places = cells.mean(axis=1)
+    placed = _filled(poses, shrink @ palm.to_image)
+    return Evidence(
+        left=float(np.median(added[Led.LEFT])),
+        right=float(np.median(added[Led.RIGHT])),
+        ambient=float(np.median(ambient)),
+        exposure_s=exposure_s * frames[0].gain,
+        nearness=nearness(frames[0], palm),
+        purity=min(_purity(flashes, led, starts_s[slot], exposure_s) for led, slot in slots.items()),
+        roundness=shape.roundness(balances, places),
+        relief=shape.relief(balances, places),
+        timing_error_s=max(
+            timing_error_s(levels[slot] - ambient, starts_s[slot], exposure_s, added, flashes) for slot in (1, 3)
+        ),
+        flash_palm=_flash_palm({led: (lights[slot], placed[slot]) for led, slot in slots.items()}, palm),
+    )
+
+
+def _halved(grey: Image, times: int) -> Image:
+    grey = np.ascontiguousarray(grey)
+    for _ in range(times):
+        grey = cv2.pyrDown(grey)
+    return grey
+
+
+def _align(greys: Sequence[Image], reference: int, before: Image, pose_before: Array) -> list[Array | None]:
+    """The palm's place in each frame, all measured against one of them so that errors do not add up."""
+    poses: list[Array | None] = [None] * len(greys)
+    start = PalmFollower(before, pose_before).find(greys[reference], pose_before)
+    if start is None:
+        return poses
+    poses[reference] = start
+    follower = PalmFollower(greys[reference], start)
+    for run in (range(reference + 1, len(greys)), range(reference - 1, -1, -1)):
+        guess = start
+        for slot in run:
+            poses[slot] = found = follower.find(greys[slot], guess)
+            guess = guess if found is None else found
+    return poses
+
+
+def _filled(poses: Sequence[Array | None], fallback: Array) -> list[Array]:
+    """Where the palm was lost, its place in the nearest frame that has it."""
+    known = {slot: pose for slot, pose in enumerate(poses) if pose is not None} or {0: fallback}
+    return [known[min(known, key=lambda other: abs(other - slot))] for slot in range(len(poses))]
+
+
+def _sample(light: Array, points: Array) -> Array:
+    smooth = cv2.blur(light, (3, 3))
+    return cv2.remap(smooth, points[..., 0], points[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE).mean(axis=1)
+
+
+def _purity(flashes: Sequence[Flash], planned: Led | None, starts_s: Array, exposure_s: float) -> float:
+    wrong = (np.abs(lit_share(flashes, led, starts_s, exposure_s) - (led is planned)).mean() for led in Led)
+    return 1 - float(sum(wrong))
+
+
+def _flash_palm(frames: dict[Led | None, tuple[Array, Array]], palm: Palm) -> Palm:
+    size, margin = _FLASH_PICTURE_PX, _FLASH_PICTURE_MARGIN
+    side = size / (1 + 2 * margin)
+    to_picture = np.array([[side, 0, margin * side], [0, side, margin * side], [0, 0, 1]])
+    upright = {
+        led: cv2.warpPerspective(light, to_picture @ np.linalg.inv(pose), (size, size), borderMode=cv2.BORDER_REPLICATE)
+        for led, (light, pose) in frames.items()
+    }
+    flash = np.maximum(upright[Led.LEFT] + upright[Led.RIGHT] - 2 * upright[None], 0)
+    typical = float(flash[size // 3 : -size // 3, size // 3 : -size // 3].mean())
+    return Palm(cv2.convertScaleAbs(np.sqrt(flash / max(typical, 1e-4)), alpha=150), to_picture, palm.hand)

@@ -1,0 +1,1 @@
+"""Measures the light challenge on the simulated camera, with real hands."""
