@@ -1,6 +1,7 @@
 """A palm that has been found in a picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from palmgate.model.arrays import Array, Image
 from palmgate.model.hands import Hand
 
 _UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float64)
+_MIRROR = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,15 +26,14 @@ class Palm:
     @classmethod
     def from_crop(cls, crop: Image, hand: Hand = Hand.UNKNOWN) -> "Palm":
         """Treat the whole of a ready-cut picture as the palm."""
-        height, width = crop.shape[:2]
-        return cls(crop, np.array([[width, 0, -0.5], [0, height, -0.5], [0, 0, 1]]), hand, is_crop=True)
+        return cls(crop, _spanning(crop), hand, is_crop=True)
 
     def corners(self, margin: float = 0.0) -> Array:
         """The crop's corners in `image`, clockwise from the top left."""
         square = _UNIT_SQUARE * (1 + 2 * margin) - margin
         return cv2.perspectiveTransform(square[None], self.to_image)[0]
 
-    @property
+    @cached_property
     def side_px(self) -> float:
         return float(np.sqrt(cv2.contourArea(self.corners().astype(np.float32))))
 
@@ -56,10 +57,36 @@ class Palm:
         if shrink > 1.2:
             part = cv2.GaussianBlur(part, (5, 5), 0.5 * np.sqrt(shrink**2 - 1))
 
-        start = (0.5 - margin_px) / size_px
-        from_crop = np.array([[1 / size_px, 0, start], [0, 1 / size_px, start], [0, 0, 1]])
         side = size_px + 2 * margin_px
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpPerspective(
-            part, to_part @ from_crop, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE
+            part,
+            to_part @ _from_pixels(size_px, margin_px),
+            (side, side),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
         )
+
+    def in_picture(self, size_px: int, margin_px: int = 0) -> Image:
+        """1 for each pixel of such a crop that lies inside `image`, and 0 for the rest."""
+        side = size_px + 2 * margin_px
+        one_pixel = np.linalg.inv(_spanning(self.image)) @ self.to_image @ _from_pixels(size_px, margin_px)
+        one_pixel[:2] -= 0.5 * one_pixel[2]
+        flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+        return cv2.warpPerspective(np.ones((1, 1), np.uint8), one_pixel, (side, side), flags=flags)
+
+    def mirrored(self) -> "Palm":
+        """The same palm as a mirror, or a selfie camera, would show it."""
+        other_hand = {Hand.LEFT: Hand.RIGHT, Hand.RIGHT: Hand.LEFT}.get(self.hand, self.hand)
+        return replace(self, to_image=self.to_image @ _MIRROR, hand=other_hand)
+
+
+def _spanning(image: Image) -> Array:
+    """The map from the unit square to the whole picture."""
+    height, width = image.shape[:2]
+    return np.array([[width, 0, -0.5], [0, height, -0.5], [0, 0, 1]])
+
+
+def _from_pixels(size_px: int, margin_px: int) -> Array:
+    """The map from a crop's pixel centres to the unit square."""
+    start = (0.5 - margin_px) / size_px
+    return np.array([[1 / size_px, 0, start], [0, 1 / size_px, start], [0, 0, 1]])

@@ -5,7 +5,7 @@ import numpy as np
 from palmgate.model.arrays import Array
 from palmgate.model.hands import Hand
 
-# Landmark, its mean place on a right hand in crop sides from the crop's centre, and how much it counts.
+# Landmark, its mean place on a right hand in knuckle spans from the crop's centre, and how much it counts.
 # Finger joints move, but they lie far from the wrist and so show tilt best.
 _TYPICAL_HAND = np.array(
     [
@@ -27,7 +27,8 @@ _PLACES = {Hand.RIGHT: _TYPICAL_HAND[:, 1:3], Hand.LEFT: _TYPICAL_HAND[:, 1:3] *
 _WEIGHTS = _TYPICAL_HAND[:, 3]
 # Landmarks are noisy, so stretch and perspective are held back a little.
 _RESTRAINT = np.diag([0.15, 0.15, 0, 0.15, 0.15, 0, 0.1, 0.1])
-_FROM_CORNER = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])
+_SIDE = 1.15  # A smaller crop has fewer lines to tell palms by, and a larger one takes in the hand's edges.
+_FROM_CORNER = np.array([[_SIDE, 0, -_SIDE / 2], [0, _SIDE, -_SIDE / 2], [0, 0, 1]])
 
 
 def fit_crop(landmarks: Array, hand: Hand) -> Array:

@@ -112,7 +112,9 @@ class PalmDetector:
         boxes[:, 1] = geometry[found, 2:4]
         centre, extent, wrist, _, middle_knuckle = _merge_with_best(boxes, logits[found, 0])[:5] / scale
         up = unit(middle_knuckle - wrist)
-        return Detection(View(centre + 0.5 * extent[1] * up, up, 2.6 * extent.max()), best >= _SURE_LOGIT)
+        view = View(centre + 0.5 * extent[1] * up, up, 2.6 * extent.max())
+        # The detector draws too small a box round a hand that overflows the picture.
+        return Detection(view, is_sure=best >= _SURE_LOGIT and view.side_px < 0.9 * size.max())
 
 
 class LandmarkReader:

@@ -17,6 +17,8 @@ KNUCKLES = [5, 9, 13, 17]
 FINGERTIPS = [8, 12, 16, 20]
 
 _MIN_FINGER_REACH = 1.3  # From the wrist, as a multiple of the knuckle's distance.
+_MAX_REREADINGS = 4
+_SETTLED = 0.03
 _PLAIN = Look()
 _OTHER_LOOKS = (Look(zoom=0.6), Look(brighten=True), Look(zoom=1.6, brighten=True))
 
@@ -50,8 +52,19 @@ class LandmarkLocator:
         landmarks = self.reader.read(image, detection.view)
         if landmarks is None or (detection.is_sure and isinstance(_palm(image, landmarks), Palm)):
             return landmarks
-        # A second reading, framed by the first, drops false hands and mends poorly framed ones.
-        return self.reader.read(image, landmarks.next_view())
+        return self._settle(image, landmarks)
+
+    def _settle(self, image: Image, first: Landmarks) -> Landmarks | None:
+        """Read again, framed by the last reading. That drops false hands and mends poorly framed ones."""
+        view = first.next_view()
+        for _ in range(_MAX_REREADINGS):
+            landmarks = self.reader.read(image, view)
+            if landmarks is None:
+                break
+            before_px, view = view.side_px, landmarks.next_view()
+            if abs(view.side_px / before_px - 1) < _SETTLED:
+                break
+        return landmarks
 
 
 def _palm(image: Image, landmarks: Landmarks) -> Palm | Retry:

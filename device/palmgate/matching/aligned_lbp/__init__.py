@@ -1,1 +1,1 @@
-"""The default method: a shortlist from LBP histograms, then LBP codes compared region by region after alignment."""
+"""The default method: LBP codes compared in selected regions, after the probe is aligned with each candidate."""

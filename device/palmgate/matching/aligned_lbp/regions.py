@@ -1,0 +1,52 @@
+"""The score of an aligned pair: how well their codes agree in the regions selected for that hand."""
+
+import cv2
+import numpy as np
+
+from palmgate.matching.aligned_lbp.codes import DIRECTIONS
+from palmgate.model.arrays import Array
+from palmgate.model.hands import Hand
+
+GRID = 8
+REGIONS = GRID * GRID
+MIN_REGIONS = 48
+"""Fewer would let a part of a palm pass for the whole."""
+HANDS = (Hand.LEFT, Hand.RIGHT, Hand.UNKNOWN)
+"""The order of the maps in a fit."""
+
+# From 1 where a code's bits all agree, through 0 for chance, to -1.
+_AGREEMENT = 1 - np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).sum(axis=1, dtype=np.float32) / 4
+_HALF_WEIGHT_STRENGTH = 2.0  # In multiples of the palm's median.
+_EVERY_DIRECTION = np.ones(DIRECTIONS, np.float32)
+
+
+def region_agreement(coarse_differences: Array, fine_differences: Array, contrasts: Array) -> Array:
+    """Three rows with a value for each region: weighted coarse agreement, weighted fine agreement and weight.
+
+    The differences are template codes XOR probe codes. Where the probe's contrasts are strongest, codes count
+    least: those are the main lines, which many palms share, and the edges of glare and shadow.
+    """
+    strength = np.abs(contrasts) @ _EVERY_DIRECTION
+    median = np.partition(strength, strength.size // 2, axis=None)[strength.size // 2]
+    weight = 1 / (1 + (strength / (_HALF_WEIGHT_STRENGTH * median + np.float32(1e-9))) ** 2)
+    planes = [cv2.LUT(differences, _AGREEMENT) * weight for differences in (coarse_differences, fine_differences)]
+    stacked = np.concatenate([*planes, weight])
+    return cv2.resize(stacked, (GRID, 3 * GRID), interpolation=cv2.INTER_AREA).reshape(3, REGIONS)
+
+
+def score_of(sums: Array) -> Array:
+    """From the three rows, each summed over the chosen regions.
+
+    The geometric mean of the planes: shared main lines, blur or shading lift only the coarse one.
+    """
+    coarse, fine, weight = np.maximum(sums, 0)
+    return np.sqrt(coarse * fine) / np.maximum(weight, 1e-9)
+
+
+class RegionChoice:
+    def __init__(self, maps: Array) -> None:
+        """`maps` says for each of `HANDS`, row and column whether the region counts."""
+        self.maps = dict(zip(HANDS, maps.astype(np.float32), strict=True))
+
+    def score(self, agreement: Array, hand: Hand) -> float:
+        return float(score_of(agreement @ self.maps[hand].ravel()))

@@ -1,0 +1,65 @@
+"""A palm's texture at two scales, with the parts that show no skin left out."""
+
+from functools import cache, cached_property
+
+import cv2
+import numpy as np
+
+from palmgate.model.arrays import Array, Image
+from palmgate.model.palm import Palm
+
+CROP_PX = 128
+MARGIN_PX = 24
+"""A probe's crop may be off by this much and still hold everything that its template does."""
+PATCH_PX = CROP_PX + 2 * MARGIN_PX
+
+_GLARE_LEVEL = 252
+_SHADOW_LEVEL = 4
+_HALO = cv2.getStructuringElement(cv2.MORPH_RECT, (7, 7))
+_DITHER_LEVELS = 0.05
+
+
+class Texture:
+    """Band-passed pictures of the crop and its margin.
+
+    Where there is nothing to see, they hold faint noise instead. A template's noise and a probe's are unrelated, so
+    those parts agree only by chance: a defect cannot match itself, and half a palm scores half as much as a whole one.
+    """
+
+    def __init__(self, palm: Palm, is_probe: bool) -> None:
+        self._patch = palm.crop(CROP_PX, MARGIN_PX).astype(np.float32)
+        self._is_probe = is_probe
+        half = cv2.pyrDown(self._patch)
+        self._skin = _skin(palm, half)
+        self.coarse = self._band(half, self._skin, 0.87, 3.4)
+        """Creases, at half size."""
+
+    @cached_property
+    def fine(self) -> Array:
+        """Wrinkles, at full size."""
+        skin = cv2.resize(self._skin, self._patch.shape, interpolation=cv2.INTER_NEAREST)
+        return self._band(self._patch, skin, 1.1, 2.2)
+
+    def _band(self, grey: Array, skin: Image, narrow_px: float, wide_px: float) -> Array:
+        band = _blur(grey, narrow_px) - _blur(grey, wide_px)
+        band *= skin
+        band += _dither(len(grey), self._is_probe)
+        return band
+
+
+def _blur(grey: Array, sigma_px: float) -> Array:
+    side = 2 * round(2.5 * sigma_px) + 1
+    return cv2.GaussianBlur(grey, (side, side), sigma_px)
+
+
+def _skin(palm: Palm, half: Array) -> Image:
+    """1 for each pixel of the half-size patch that is in the picture, and clear of glare and deep shadow."""
+    exposed = cv2.erode(((half > _SHADOW_LEVEL) & (half < _GLARE_LEVEL)).view(np.uint8), _HALO)
+    return exposed & palm.in_picture(CROP_PX // 2, MARGIN_PX // 2)
+
+
+@cache
+def _dither(side_px: int, is_probe: bool) -> Array:
+    # The legacy generator, because its stream is the same in every numpy.
+    noise = np.random.RandomState(int(is_probe)).standard_normal((side_px, side_px)).astype(np.float32)
+    return _DITHER_LEVELS * (_blur(noise, 0.7) - _blur(noise, 1.5))
