@@ -10,7 +10,6 @@ import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
-from functools import cache
 from typing import Any, BinaryIO, TypeVar
 
 from nacl.bindings import crypto_aead_xchacha20poly1305_ietf_decrypt as decrypt
@@ -33,6 +32,7 @@ _HEADER_BYTES = _SIGNED_BYTES + 64
 MAX_FILE_BYTES = _HEADER_BYTES + MAX_BODY_BYTES
 
 T = TypeVar("T")
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {}
 
 
 class Kind(IntEnum):
@@ -185,6 +185,7 @@ def from_json(shape: type[T], data: bytes, kind: Kind) -> T:
         raise Refused(kind, Cause.MALFORMED, f"its contents are malformed ({where}: {first['msg']})") from error
 
 
-@cache
 def _adapter(shape: type) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
+    if shape not in _ADAPTERS:
+        _ADAPTERS[shape] = TypeAdapter(shape)
+    return _ADAPTERS[shape]

@@ -4,30 +4,10 @@ from dataclasses import dataclass, field, replace
 from typing import BinaryIO
 
 from palmgate.exchange.envelope import Cause, Kind, Refused, from_json, read_header, read_parts, seal, to_json
+from palmgate.exchange.health import Health as Health
 from palmgate.exchange.keys import Identity, Keys
 from palmgate.exchange.tombstones import Tombstone
 from palmgate.model.events import LogRow
-
-
-@dataclass(frozen=True)
-class Health:
-    time_ms: int = 0
-    """The reader's clock when it wrote the report."""
-    clock_trusted: bool = False
-    clock_source: str = ""
-    """The `Reason` that made the clock trusted."""
-    battery_clock: bool = False
-    """Whether the time survives a power cut."""
-    running: bool = False
-    """Whether the door service is running."""
-    faults: tuple[str, ...] = ()
-    alarms: tuple[str, ...] = ()
-    """Both hold the `Reason` values that are active now."""
-    version: str = ""
-    palms: int = 0
-    overruns: int = 0
-    last_refusal: str = ""
-    """Why the last bundle offered was refused. Empty once one has been applied."""
 
 
 @dataclass(frozen=True)

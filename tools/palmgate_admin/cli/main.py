@@ -1,5 +1,7 @@
 """The `palmgate-admin` command."""
 
+import io
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,6 +9,8 @@ import typer
 from typer.core import TyperGroup
 
 from palmgate.model.errors import PalmgateError
+from palmgate_admin.cli import door, lab, log, palms, people, readers, rules, settings, site, standing, sync
+from palmgate_admin.cli.terminal import say
 
 DEFAULT_SITE = Path(typer.get_app_dir("palmgate")) / "site"
 
@@ -16,8 +20,14 @@ class _ReportingFaults(TyperGroup):
         try:
             return super().invoke(ctx)
         except PalmgateError as error:
-            typer.echo(f"Error: {error}", err=True)
-            raise typer.Exit(1) from error
+            cause = str(error)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+        for line in f"Error: {cause}".splitlines():
+            say(line)
+        raise typer.Exit(1)
 
 
 app = typer.Typer(
@@ -27,6 +37,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.add_typer(site.commands)
+app.add_typer(palms.commands)
+app.add_typer(people.commands)
+app.add_typer(standing.commands)
+app.add_typer(rules.commands)
+app.add_typer(readers.commands)
+app.add_typer(sync.commands)
+app.add_typer(log.commands)
+app.add_typer(door.commands)
+app.add_typer(settings.commands)
+app.add_typer(lab.commands)
 
 
 @app.callback()
@@ -42,4 +63,11 @@ def choose_site(
 
 
 def main() -> None:
+    # A name that the terminal's encoding lacks must not stop a command.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     app()
+
+
+if __name__ == "__main__":
+    main()

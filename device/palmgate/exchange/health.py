@@ -1,0 +1,27 @@
+"""How a reader is doing, as it tells its site."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Health:
+    time_ms: int = 0
+    """The reader's clock when it wrote the report."""
+    clock_trusted: bool = False
+    clock_source: str = ""
+    """The `Reason` that made the clock trusted."""
+    battery_clock: bool = False
+    """Whether the time survives a power cut."""
+    running: bool = False
+    """Whether the door service is running."""
+    faults: tuple[str, ...] = ()
+    alarms: tuple[str, ...] = ()
+    """Both hold the `Reason` values that are active now."""
+    version: str = ""
+    palms: int = 0
+    overruns: int = 0
+    protection: str = ""
+    """What stops a photo: `light-challenge`, `pin` (whatever the rules say) or `accepts-photos`. Empty until run."""
+    has_keypad: bool = False
+    last_refusal: str = ""
+    """Why the last bundle offered was refused. Empty once one has been applied."""

@@ -1,0 +1,119 @@
+"""The `door` commands: enrolment through a reader's own camera."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from palmgate.model.errors import PalmgateError
+from palmgate_admin.cli import terminal
+from palmgate_admin.cli.palms import ConsentOption, show_enrolled
+from palmgate_admin.cli.terminal import PersonArgument, ReaderArgument, minute, say, show, unlock
+
+if TYPE_CHECKING:
+    from palmgate_admin.site.door_enrolment import Invited
+
+commands = typer.Typer(name="door", help="Enrol people at a door, through its own camera.", no_args_is_help=True)
+
+
+@commands.command("open")
+def open_(
+    context: typer.Context,
+    reader: ReaderArgument,
+    people: Annotated[list[str], typer.Argument(metavar="ID...", help="In the order in which they will come.")],
+    hours: Annotated[float, typer.Option(min=0, max=720, help="How long the session lasts.")] = 24,
+) -> None:
+    """Open an enrolment session, in which each person can be captured once. It does not unlock the door."""
+    from palmgate_admin.site.door_enrolment import open_session
+
+    _show_invitations(open_session(unlock(context), reader, people, timedelta(hours=hours)))
+    say(f"Now sync {reader}. Start each capture from the inside: by its button, a code, or `door capture`.")
+
+
+@commands.command()
+def close(context: typer.Context, reader: ReaderArgument) -> None:
+    """End a session early. Sync first: captures not yet collected are thrown away."""
+    from palmgate_admin.site.door_enrolment import close_session
+
+    site = unlock(context)
+    close_session(site, reader)
+    show("Closed.")
+    terminal.say_doors_to_sync(site)
+
+
+@commands.command("list")
+def list_(context: typer.Context) -> None:
+    """List who is still to be captured, and whose capture waits for review."""
+    from palmgate_admin.site.door_enrolment import list_invitations
+
+    _show_invitations(list_invitations(unlock(context)))
+
+
+@commands.command()
+def capture(context: typer.Context, reader: ReaderArgument, person: PersonArgument) -> None:
+    """Start someone's capture now, over SSH."""
+    from palmgate_admin.sync.ssh import start_capture
+
+    start_capture(unlock(context), reader, person)
+    show(f"{reader} is waiting for the palm. When it signals that it is done, sync it.")
+
+
+@commands.command()
+def review(
+    context: typer.Context,
+    person: PersonArgument,
+    save: Annotated[Path | None, typer.Option(help="Write the pictures to this folder, unencrypted.")] = None,
+) -> None:
+    """Look at a capture's pictures: drawn in the terminal, or saved as files."""
+    from palmgate_admin.cli.pictures import can_draw, draw
+    from palmgate_admin.site import door_enrolment
+
+    if not save and not can_draw():
+        raise PalmgateError("This is not a terminal that shows colour. Use --save FOLDER, or the browser console.")
+    site = unlock(context)
+    invited = door_enrolment.capture_of(site, person)
+    with site.writing():
+        samples = door_enrolment.review(site, invited.id)
+        for number, sample in enumerate(samples if save else (), 1):
+            assert save
+            save.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path = save / f"{invited.id}-{number}.{'png' if sample.is_crop else 'jpg'}"
+            terminal.write_out(path, [sample.picture])
+            show(str(path))
+    if not save:
+        draw([sample.picture for sample in samples])
+    challenge = "passed the light challenge" if invited.live else "was NOT checked by the light challenge"
+    show(f"Captured at {invited.reader}, {minute(invited.captured)}. The hand {challenge}.")
+    say("Next: `door approve` or `door reject`.")
+
+
+@commands.command()
+def approve(context: typer.Context, person: PersonArgument, consent: ConsentOption) -> None:
+    """Enrol a capture that you have reviewed."""
+    from palmgate_admin.site import door_enrolment
+    from palmgate_admin.site.recogniser import Recogniser
+
+    site = unlock(context)
+    show_enrolled(door_enrolment.approve(site, Recogniser(site), door_enrolment.capture_of(site, person).id, consent))
+    terminal.say_doors_to_sync(site)
+
+
+@commands.command()
+def reject(context: typer.Context, person: PersonArgument) -> None:
+    """Throw a capture away."""
+    from palmgate_admin.site import door_enrolment
+
+    site = unlock(context)
+    door_enrolment.reject(site, door_enrolment.capture_of(site, person).id)
+    show("Thrown away.")
+
+
+def _show_invitations(invitations: list["Invited"]) -> None:
+    rows = (
+        (each.person, each.reader, "", f"captured {minute(each.captured)}, to {'approve' if each.seen else 'review'}")
+        if each.captured
+        else (each.person, each.reader, each.code, f"invited until {minute(each.expires)}")
+        for each in invitations
+    )
+    terminal.show_table(("id", "reader", "code", "state"), rows, "No sessions are open, and no captures wait.")

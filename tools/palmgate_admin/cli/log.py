@@ -1,0 +1,84 @@
+"""Commands that read the log: `log` and `activity`."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from palmgate.cli.running import JsonOption
+from palmgate_admin.cli import terminal
+from palmgate_admin.cli.terminal import say, show, show_table, unlock
+from palmgate_admin.site.dates import parse_moment
+
+if TYPE_CHECKING:
+    from palmgate_admin.site.log import LogEntry
+
+commands = typer.Typer()
+ReaderOption = Annotated[str | None, typer.Option("--reader", "--door", help="Only this door.")]
+_ROWS_ON_A_SCREEN = 50
+
+
+@commands.command()
+def log(
+    context: typer.Context,
+    person: Annotated[str | None, typer.Option(help="Only this ID.")] = None,
+    reader: ReaderOption = None,
+    event: Annotated[str | None, typer.Option("--outcome", "--event", help="granted, denied, alarm, admin...")] = None,
+    reason: Annotated[str | None, typer.Option(help="Such as stranger, expired or revoke.")] = None,
+    since: Annotated[str | None, typer.Option(help="A date, a time or both, in the site's zone.")] = None,
+    until: Annotated[str | None, typer.Option(help="The same. A date covers its whole day.")] = None,
+    last: Annotated[int | None, typer.Option(min=1, help="Only the newest rows. The table shows 50.")] = None,
+    as_json: JsonOption = False,
+    csv: Annotated[Path | None, typer.Option(help="Export every matching row to this file.")] = None,
+) -> None:
+    """Show what happened at the doors and what admins did, oldest first."""
+    if csv and (last or as_json):
+        raise typer.BadParameter("--csv cannot be used with --last or --json")
+    from palmgate_admin.site import exports
+    from palmgate_admin.site.log import LogFilter, log_page, read_log
+    from palmgate_admin.site.settings import local_now
+
+    site = unlock(context)
+    today = local_now(site).date()
+    start, end = (parse_moment(text, today) if text else None for text in (since, until))
+    wanted = LogFilter(person, reader, event and event.lower(), reason and reason.lower(), start, end)
+    if csv:
+        terminal.write_out(csv, exports.log_csv(site, wanted))
+    elif as_json:
+        entries = reversed(log_page(site, wanted, limit=last).entries) if last else read_log(site, wanted)
+        terminal.write_out(None, (json.dumps(exports.log_fields(entry)) + "\n" for entry in entries))
+    else:
+        page = log_page(site, wanted, limit=last or _ROWS_ON_A_SCREEN)
+        _show_entries(reversed(page.entries))
+        if page.older:
+            say("There are older rows: use --last, --json or --csv.")
+
+
+@commands.command()
+def activity(
+    context: typer.Context,
+    days: Annotated[int, typer.Option(min=1, max=3660, help="How far back to look.")] = 14,
+    reader: ReaderOption = None,
+) -> None:
+    """Count entries and denials by day, and name those who should enrol again."""
+    from palmgate_admin.site.activity import daily_totals, denials_by_reason, often_turned_away
+
+    site = unlock(context)
+    totals = ((each.day, each.granted, each.denied, each.alarms) for each in daily_totals(site, days, reader))
+    show_table(("day", "granted", "denied", "alarms"), totals, "")
+    for reason, total in denials_by_reason(site, days, reader).items():
+        show(f"Denied, {reason}: {total:,}")
+    for each in often_turned_away(site, days):
+        show(f"{each.person} should enrol again: {each.misses} of {each.grants} entries took more than one try.")
+
+
+def _show_entries(entries: Iterable["LogEntry"]) -> None:
+    def cells(entry: "LogEntry") -> tuple[object, ...]:
+        notes = (entry.detail, "time uncertain" * (not entry.time_trusted), "replayed" * entry.replayed)
+        person = "(erased)" if entry.erased else entry.person
+        time = f"{entry.time:%Y-%m-%d %H:%M:%S}"
+        return time, entry.reader, entry.event, person, entry.reason, "; ".join(filter(None, notes))
+
+    show_table(("time", "reader", "event", "person", "reason", "notes"), map(cells, entries), "No rows.")

@@ -1,0 +1,146 @@
+"""Commands that take pictures of palms: `enrol` and `identify`."""
+
+import json
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from palmgate.cli.running import JsonOption
+from palmgate.model.errors import PalmgateError
+from palmgate_admin.cli import terminal
+from palmgate_admin.cli.terminal import counted, say, show, unlock
+
+if TYPE_CHECKING:
+    from palmgate.recognition.enrolment import Capture
+    from palmgate_admin.site.recogniser import Enrolled, Recogniser
+
+commands = typer.Typer()
+ConsentOption = Annotated[str, typer.Option(help="How they consented, such as the date of a signed form.")]
+CropsOption = Annotated[bool, typer.Option("--crops", help="The images are ready-cut palms.")]
+
+
+@commands.command()
+def enrol(
+    context: typer.Context,
+    consent: ConsentOption,
+    person: Annotated[str | None, typer.Argument(metavar="[ID]", help="A new or known ID.")] = None,
+    images: Annotated[list[Path] | None, typer.Argument(help="Photos of either hand or both, or folders.")] = None,
+    folder: Annotated[Path | None, typer.Option(help="Enrol many people, from a sub-folder for each ID.")] = None,
+    webcam: Annotated[int | None, typer.Option(min=0, max=63, help="Use this camera. The first is 0.")] = None,
+    crops: CropsOption = False,
+) -> None:
+    """Enrol palms from photos or a webcam. Poor samples are dropped."""
+    sources = bool(images) + (folder is not None) + (webcam is not None)
+    if sources != 1 or (person is None) == (folder is None):
+        raise typer.BadParameter("give ID IMAGE..., or ID --webcam N, or --folder DIR")
+    from palmgate_admin.site.recogniser import Recogniser, checked_consent
+
+    checked_consent(consent)
+    site = unlock(context)
+    recogniser = Recogniser(site, terminal.progress("Rebuilding templates"))
+    if person is not None and webcam is not None:
+        from palmgate_admin.webcam import capture_palm, open_webcam
+
+        show_enrolled(recogniser.enrol(person, capture_palm(recogniser, open_webcam(webcam), say), consent))
+        whole = True
+    else:
+        work = _people_in(folder) if folder else {person or "": images or []}
+        whole = all([_enrol_one(recogniser, name, paths, consent, crops) for name, paths in work.items()])  # noqa: C419
+    terminal.say_doors_to_sync(site)
+    raise typer.Exit(0 if whole else 1)
+
+
+@commands.command()
+def identify(
+    context: typer.Context,
+    paths: Annotated[list[Path], typer.Argument(metavar="FILE_OR_DIR...", help="Images, or folders of them.")],
+    as_json: JsonOption = False,
+    crops: CropsOption = False,
+) -> None:
+    """Say whose palm each image shows, at the site's threshold."""
+    from palmgate.vision.images import image_files
+    from palmgate_admin.site.recogniser import Recogniser
+
+    recogniser = Recogniser(unlock(context), terminal.progress("Rebuilding templates"))
+    recogniser.prepare(for_crops=crops)
+    decisions = set()
+    for path in image_files(paths):
+        result = _identify_one(recogniser, path, crops)
+        decisions.add(result["decision"])
+        if result["decision"] == "error":
+            say(f"{path}: {result['reason']}")
+        if as_json:
+            print(json.dumps(result), flush=True)
+        elif result["decision"] != "error":
+            score = "" if result["score"] is None else f" (score {result['score']:.3f})"
+            show(f"{path}: {result['decision']}, {result['person'] or result['reason']}{score}")
+    if not decisions:
+        raise PalmgateError("No images were found there.")
+    raise typer.Exit(1 if "error" in decisions else 0)
+
+
+def show_enrolled(enrolled: "Enrolled") -> None:
+    kept = (f"{hand} hand, {counted(number, 'sample')}" for hand, number in enrolled.samples.items())
+    show(f"Enrolled {enrolled.person}: {'; '.join(kept).replace('unknown hand, ', '')}.")
+
+
+def _people_in(folder: Path) -> dict[str, list[Path]]:
+    from palmgate.vision.images import SUFFIXES
+
+    entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX")))
+    people = {entry.name: [entry] for entry in entries if entry.is_dir()}
+    if not people:
+        raise PalmgateError(f"{folder} has no sub-folders. Put each person's photos in one named with their ID.")
+    if loose := sum(entry.is_file() and entry.suffix.lower() in SUFFIXES for entry in entries):
+        say(f"Skipping {counted(loose, 'image')} in no person's sub-folder.")
+    return people
+
+
+def _enrol_one(recogniser: "Recogniser", person: str, paths: list[Path], consent: str, crops: bool) -> bool:
+    """Whether they were enrolled and every file could be read."""
+    from palmgate.vision.images import image_files
+
+    captures, all_read = _captures(recogniser, image_files(paths), crops)
+    try:
+        show_enrolled(recogniser.enrol(person, captures, consent))
+    except PalmgateError as error:
+        say(f"Refused {person}: {str(error).rstrip('.')}.")
+        return False
+    return all_read
+
+
+def _captures(recogniser: "Recogniser", files: Iterable[Path], crops: bool) -> tuple[list["Capture"], bool]:
+    from palmgate.model.hands import Retry
+    from palmgate.vision.images import ImageError
+    from palmgate_admin.photos import read_photo
+
+    captures, all_read = [], True
+    for path in files:
+        try:
+            capture = recogniser.take_sample(read_photo(path), crops)
+        except ImageError as error:
+            say(f"{path}: {error}")
+            all_read = False
+            continue
+        if isinstance(capture, Retry):
+            say(f"{path}: dropped ({capture}). {capture.advice}.")
+        else:
+            captures.append(capture)
+    return captures, all_read
+
+
+def _identify_one(recogniser: "Recogniser", path: Path, crops: bool) -> dict[str, Any]:
+    from palmgate.vision.images import ImageError
+    from palmgate_admin.photos import read_photo
+
+    line = dict.fromkeys(("file", "decision", "person", "candidate", "score", "reason", "ms")) | {"file": str(path)}
+    try:
+        image = read_photo(path)
+    except ImageError as error:
+        return line | {"decision": "error", "reason": str(error), "ms": 0.0}
+    started_s = time.perf_counter()
+    found = recogniser.identify(image, crops)
+    return line | vars(found) | {"ms": round((time.perf_counter() - started_s) * 1000, 2)}

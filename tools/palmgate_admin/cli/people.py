@@ -1,0 +1,193 @@
+"""The `people` commands."""
+
+import json
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from palmgate.cli.running import JsonOption
+from palmgate.model.errors import PalmgateError
+from palmgate.model.hands import Hand
+from palmgate_admin.cli import terminal
+from palmgate_admin.cli.terminal import PersonArgument, counted, say, show, unlock
+from palmgate_admin.site.dates import DateOrder, parse_date
+
+if TYPE_CHECKING:
+    from palmgate_admin.site.people import Details
+    from palmgate_admin.site.people_import import ImportResult
+
+commands = typer.Typer(name="people", help="Add, change, list, import and export people.", no_args_is_help=True)
+NameOption = Annotated[str | None, typer.Option(help="Their name. It never leaves the laptop.")]
+GroupsOption = Annotated[list[str] | None, typer.Option("--group", help="Repeatable. It replaces their groups.")]
+FromOption = Annotated[str | None, typer.Option("--from", "--valid-from", help="Their first day, or `none`.")]
+UntilOption = Annotated[str | None, typer.Option("--until", "--valid-until", help="Their last day, or `none`.")]
+StatusName = Literal["active", "suspended", "revoked", "expired", "not-yet-valid"]
+
+
+@commands.command()
+def add(
+    context: typer.Context,
+    person: PersonArgument,
+    name: NameOption = None,
+    groups: GroupsOption = None,
+    first: FromOption = None,
+    last: UntilOption = None,
+) -> None:
+    """Add someone. With --until they are a visitor, whose access ends by itself."""
+    from palmgate_admin.site.people import add_person
+
+    added = add_person(unlock(context), person, **_details(name, groups, first, last))
+    show(f"Added {added.id}. Enrol their palm next.")
+
+
+@commands.command()
+def edit(
+    context: typer.Context,
+    person: PersonArgument,
+    name: NameOption = None,
+    groups: GroupsOption = None,
+    first: FromOption = None,
+    last: UntilOption = None,
+) -> None:
+    """Change someone's name, groups or dates."""
+    from palmgate_admin.site.people import edit_person
+
+    if not (details := _details(name, groups, first, last)):
+        raise typer.BadParameter("give --name, --group, --from or --until")
+    site = unlock(context)
+    show(f"Changed {edit_person(site, person, **details).id}.")
+    terminal.say_doors_to_sync(site)
+
+
+@commands.command("list")
+def list_(
+    context: typer.Context,
+    search: Annotated[str, typer.Argument(help="Words to look for in IDs and names.")] = "",
+    group: Annotated[str | None, typer.Option(help="Only this group.")] = None,
+    status: Annotated[StatusName | None, typer.Option(help="Only this status.")] = None,
+    no_palm: Annotated[bool, typer.Option("--no-palm", help="Only those still to be enrolled.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """List people, in order of ID."""
+    from palmgate_admin.site.exports import person_fields
+    from palmgate_admin.site.people import Status, list_people
+
+    wanted = Status(status) if status else None
+    found = list_people(unlock(context), search, group=group, status=wanted, has_palm=False if no_palm else None).people
+    if as_json:
+        terminal.write_out(None, (json.dumps(person_fields(each)) + "\n" for each in found))
+        return
+    rows = (
+        (each.id, each.name, each.status, ", ".join(each.groups), each.valid_from, each.valid_until, len(each.hands))
+        for each in found
+    )
+    terminal.show_table(("id", "name", "status", "groups", "from", "until", "palms"), rows, "Nobody.")
+
+
+@commands.command("show")
+def show_(context: typer.Context, person: PersonArgument) -> None:
+    """Show one person, their palms and consent, and what each door would do now."""
+    from palmgate_admin.site import palms, people, readers, why
+
+    site = unlock(context)
+    found = people.get_person(site, person)
+    show(f"{found.id}{f' ({found.name})' if found.name else ''}: {found.status}")
+    show(f"Groups: {', '.join(found.groups) or 'none'}")
+    show(f"Dates: {found.valid_from or 'no first day'} to {found.valid_until or 'no last day'}")
+    show(f"PIN: {'set' if found.has_pin else 'none'}. Keypad number: {found.keypad_number or 'none'}")
+    for palm in palms.list_palms(site, person):
+        show(f"Palm, {palm.hand} hand: {counted(palm.samples, 'sample')}{'' if palm.usable else ', enrol it again'}")
+        for consent in palm.consents:
+            show(f"  Consent, {terminal.minute(consent.time)}: {consent.text}")
+    for reader in readers.list_readers(site):
+        answer = why.why(site, person, reader.name)
+        show(f"Door {reader.name}: {'granted' if answer.granted else 'denied'}, {answer.reason}")
+        for caveat in answer.caveats:
+            show(f"  {caveat}")
+
+
+@commands.command()
+def remove_palm(
+    context: typer.Context,
+    person: PersonArgument,
+    hand: Annotated[Hand | None, typer.Option(help="Only this hand.")] = None,
+) -> None:
+    """Remove someone's palms and pictures, to enrol afresh or because they withdrew consent."""
+    from palmgate_admin.site.palms import remove_palms
+
+    site = unlock(context)
+    remove_palms(site, person, hand)
+    show("Removed.")
+    terminal.say_doors_to_sync(site)
+
+
+@commands.command("import")
+def import_(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(help="CSV with the columns id, name, groups, valid_from, valid_until.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the changes without making them.")] = False,
+    dates: Annotated[DateOrder | None, typer.Option(help="How to read a date such as 01/02/2027.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Such as cp1251, if not Unicode or Western European.")] = None,
+) -> None:
+    """Add and update people from a spreadsheet: all rows or none. Nobody is removed or reinstated."""
+    from palmgate.exchange.files import read_limited
+    from palmgate_admin.site.people_import import import_people
+    from palmgate_admin.site.table import MAX_BYTES
+
+    data, site = read_limited(file, MAX_BYTES, "a list of people"), unlock(context)
+    result = import_people(site, data, dry_run, dates, encoding)
+    for line in (*result.notes, *result.errors):
+        say(f"{file.name}: {line}")
+    if result.errors:
+        raise PalmgateError(f"Nothing was imported, because of {counted(len(result.errors), 'error')}.")
+    _show_import(result, dry_run)
+    if result.applied:
+        terminal.say_doors_to_sync(site)
+
+
+@commands.command()
+def export(
+    context: typer.Context,
+    person: Annotated[str | None, typer.Argument(metavar="[ID]", help="Export all that is held on them.")] = None,
+    output: Annotated[Path | None, typer.Option(help="The file to write. It is not encrypted.")] = None,
+) -> None:
+    """Write everyone as CSV, or with an ID a zip file of all that is held on one person."""
+    from palmgate_admin.site import exports
+
+    if person and not output:
+        raise typer.BadParameter("name the zip file to write, with --output")
+    site = unlock(context)
+    terminal.write_out(output, [exports.person_archive(site, person)] if person else exports.people_csv(site))
+
+
+def _details(name: str | None, groups: list[str] | None, first: str | None, last: str | None) -> "Details":
+    details: Details = {}
+    if name is not None:
+        details["name"] = name
+    if groups:
+        details["groups"] = [group for group in groups if group]
+    if first is not None:
+        details["valid_from"] = _day(first)
+    if last is not None:
+        details["valid_until"] = _day(last)
+    return details
+
+
+def _day(text: str) -> date | None:
+    return None if text.lower() in ("", "none") else parse_date(text)
+
+
+def _show_import(result: "ImportResult", in_detail: bool) -> None:
+    for change in result.changes if in_detail else ():
+        fields = (
+            f'{name} "{after}"' if change.is_new else f'{name} "{before}" -> "{after}"'
+            for name, (before, after) in change.fields.items()
+        )
+        show(f"{'add' if change.is_new else 'change'} {change.id}: {', '.join(fields)}".removesuffix(": "))
+    if result.new_groups:
+        show(f"New groups: {', '.join(result.new_groups)}.")
+    added = sum(change.is_new for change in result.changes)
+    summary = f"{added:,} added, {len(result.changes) - added:,} changed, {result.unchanged:,} unchanged."
+    show(summary if result.applied else f"Dry run, nothing was written: {summary}")

@@ -1,0 +1,32 @@
+"""Drawing pictures in the terminal, so that looking at a palm leaves no file behind."""
+
+from collections.abc import Sequence
+
+import cv2
+from rich.color import Color
+from rich.console import Console
+from rich.style import Style
+from rich.text import Text
+
+from palmgate.vision.images import decode_image, fit_within
+
+_WIDEST_COLUMNS = 100
+
+
+def can_draw() -> bool:
+    console = Console()
+    return console.is_terminal and console.color_system in ("256", "truecolor")
+
+
+def draw(pictures: Sequence[bytes]) -> None:
+    console = Console()
+    for picture in pictures:
+        image = fit_within(decode_image(picture), min(console.width, _WIDEST_COLUMNS))
+        rows = cv2.cvtColor(image, cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_BGR2RGB).tolist()
+        # Each character is two pixels: its upper half and its background.
+        for upper, lower in zip(rows[::2], rows[1::2], strict=False):
+            line = Text()
+            for above, below in zip(upper, lower, strict=True):
+                line.append("\u2580", Style(color=Color.from_rgb(*above), bgcolor=Color.from_rgb(*below)))
+            console.print(line)
+        console.print()

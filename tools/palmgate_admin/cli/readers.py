@@ -1,0 +1,176 @@
+"""The `reader` commands."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from palmgate_admin.cli import terminal
+from palmgate_admin.cli.terminal import ReaderArgument, YesOption, counted, say, show, unlock
+
+if TYPE_CHECKING:
+    from palmgate_admin.site.database import Site
+    from palmgate_admin.site.readers import Policy, Reader
+
+commands = typer.Typer(name="reader", help="Add, pair, change, replace and remove readers.", no_args_is_help=True)
+_ADMIT = typer.Option(metavar="GROUP[@SCHEDULE]", help="Whom it admits, and when. Repeatable; `everyone` is built in.")
+IdentityArgument = Annotated[Path, typer.Argument(metavar="FILE", help="The identity file from `palmgate init`.")]
+PinOption = Annotated[
+    str | None, typer.Option(metavar="WHEN", help="When a palm needs its PIN: never, always or a schedule's name.")
+]
+FallbackOption = Annotated[
+    bool | None,
+    typer.Option("--pin-fallback/--no-pin-fallback", help="Accept palm plus PIN when the light challenge cannot work."),
+]
+LastKnownOption = Annotated[
+    bool | None,
+    typer.Option(
+        "--last-known-time/--no-last-known-time",
+        help="After a power cut, apply dates and hours on the last known time instead of denying.",
+    ),
+]
+
+
+@commands.command()
+def add(
+    context: typer.Context,
+    name: ReaderArgument,
+    file: IdentityArgument,
+    admit: Annotated[list[str], _ADMIT],
+    pin: PinOption = None,
+    fallback: FallbackOption = None,
+    last_known: LastKnownOption = None,
+) -> None:
+    """Add a reader from its identity file."""
+    from palmgate.exchange.keys import Identity, Role
+    from palmgate_admin.site.readers import Policy, add_reader
+
+    identity, site = Identity.read(file, Role.READER), unlock(context)
+    _show_reader(site, add_reader(site, name, identity, _changed(Policy(()), admit, pin, fallback, last_known)))
+    say("Check that the reader printed the same fingerprint, then sync it.")
+
+
+@commands.command()
+def pair(
+    context: typer.Context,
+    name: ReaderArgument,
+    address: Annotated[str, typer.Argument(help="Your own login on the Pi, such as pi@front.local.")],
+    admit: Annotated[list[str] | None, _ADMIT] = None,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="Its SSH port.")] = None,
+    key: Annotated[Path | None, typer.Option(help="The private key of your login.")] = None,
+    host_key: Annotated[Path | None, typer.Option(help="A copy of its /etc/ssh/ssh_host_ed25519_key.pub.")] = None,
+    command: Annotated[str | None, typer.Option(help="How to run `palmgate pair` there, if not as installed.")] = None,
+) -> None:
+    """Set a reader up over SSH, or let one that you already have sync over SSH, and sync it."""
+    from palmgate.exchange.files import read_limited
+    from palmgate_admin.cli.sync import show_sync
+    from palmgate_admin.site.readers import Policy, find_reader
+    from palmgate_admin.sync.pairing import PAIR_COMMAND, Login, pair_reader
+    from palmgate_admin.sync.ssh import sync_ssh
+
+    pinned = read_limited(host_key, 16_384, "a host key").decode(errors="replace") if host_key else None
+    site = unlock(context)
+    known = find_reader(site, name)
+    policy = _changed(known.policy if known else Policy(()), admit) if admit else None
+    login = Login(address, port, key, pinned, command or PAIR_COMMAND, interactive=sys.stdin.isatty())
+    _show_reader(site, pair_reader(site, name, login, policy))
+    show_sync(site, sync_ssh(site, [name]))
+
+
+@commands.command()
+def edit(
+    context: typer.Context,
+    name: ReaderArgument,
+    admit: Annotated[list[str] | None, _ADMIT] = None,
+    pin: PinOption = None,
+    fallback: FallbackOption = None,
+    last_known: LastKnownOption = None,
+    address: Annotated[str | None, typer.Option(help="A paired reader's new host name or address.")] = None,
+) -> None:
+    """Change a reader's rules. --admit replaces all that it admitted before."""
+    from palmgate_admin.site import readers
+    from palmgate_admin.sync.pairing import move_reader
+
+    site = unlock(context)
+    with site.writing():
+        if address is not None:
+            move_reader(site, name, address)
+        policy = _changed(readers.get_reader(site, name).policy, admit, pin, fallback, last_known)
+        reader = readers.set_policy(site, name, policy)
+    _show_reader(site, reader)
+    terminal.say_doors_to_sync(site)
+
+
+@commands.command("list")
+def list_(context: typer.Context) -> None:
+    """List readers and their rules. `status` shows their health."""
+    from palmgate_admin.site.readers import list_readers
+
+    site = unlock(context)
+    for reader in (found := list_readers(site)):
+        _show_reader(site, reader)
+    if not found:
+        show("No readers. Add one with `reader add` or `reader pair`.")
+
+
+@commands.command("replace")
+def replace_(context: typer.Context, name: ReaderArgument, file: IdentityArgument) -> None:
+    """Put a new Pi in a dead reader's place, with the same name, rules and log."""
+    from palmgate.exchange.keys import Identity, Role
+    from palmgate_admin.site.readers import replace_reader
+
+    identity, site = Identity.read(file, Role.READER), unlock(context)
+    _show_reader(site, replace_reader(site, name, identity))
+    say("Check that the new reader printed the same fingerprint, then sync it. Wipe the old one's card.")
+
+
+@commands.command()
+def remove(context: typer.Context, name: ReaderArgument, yes: YesOption = False) -> None:
+    """Remove a stolen or retired reader. It gets no more bundles, and its reports are refused."""
+    from palmgate_admin.site import readers
+
+    site = unlock(context)
+    terminal.confirm(f"Remove {readers.get_reader(site, name).name}? Its keys can never be added again.", yes)
+    reader = readers.remove_reader(site, name)
+    show(f"Removed {reader.name}. Its log stays.")
+    show("Wherever it is, it goes on obeying its last bundle, and holds those people's IDs and templates.")
+    show("If it was stolen and was ever sent PINs, change them.")
+
+
+def _changed(
+    policy: "Policy",
+    admit: list[str] | None,
+    pin: str | None = None,
+    fallback: bool | None = None,
+    last_known: bool | None = None,
+) -> "Policy":
+    from palmgate_admin.site.readers import Admit
+
+    if admit:
+        policy = replace(policy, admits=[Admit.parse(text) for text in admit])
+    if pin is not None:
+        when = pin.lower()
+        policy = replace(policy, pin_always=when == "always", pin_schedule=None if when in ("always", "never") else pin)
+    if fallback is not None:
+        policy = replace(policy, pin_fallback=fallback)
+    if last_known is not None:
+        policy = replace(policy, use_last_known_time=last_known)
+    return policy
+
+
+def _show_reader(site: "Site", reader: "Reader") -> None:
+    from palmgate_admin.site.groups import list_groups
+    from palmgate_admin.site.readers import describe_policy
+    from palmgate_admin.site.status import reach
+
+    show(
+        f"{reader.name}: {describe_policy(reader.policy)} ({counted(reach(site, reader).admitted, 'person', 'people')})"
+    )
+    show(f"  Fingerprint: {reader.identity.fingerprint}")
+    if reader.ssh:
+        show(f"  SSH: {reader.ssh.address}{f', port {reader.ssh.port}' if reader.ssh.port else ''}")
+    for group in list_groups(site)[1:]:
+        if reader.name in group.doors and not group.members:
+            show(f'  Nobody is in the group "{group.name}" yet.')

@@ -1,0 +1,178 @@
+"""The `group`, `schedule`, `holiday` and `pin` commands."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from palmgate_admin.cli import terminal
+from palmgate_admin.cli.terminal import PersonArgument, say_doors_to_sync, show, show_table, unlock
+from palmgate_admin.site.dates import parse_date
+
+commands = typer.Typer()
+group = typer.Typer(help="Groups of people, which readers admit.", no_args_is_help=True)
+schedule = typer.Typer(help="Weekly hours, for --admit GROUP@SCHEDULE.", no_args_is_help=True)
+holiday = typer.Typer(help="Days on which schedules keep their holiday hours.", no_args_is_help=True)
+pin = typer.Typer(help="PINs, and keypad numbers for those with no palm.", no_args_is_help=True)
+commands.add_typer(group, name="group")
+commands.add_typer(schedule, name="schedule")
+commands.add_typer(holiday, name="holiday")
+commands.add_typer(pin, name="pin")
+
+DayArgument = Annotated[str, typer.Argument(metavar="DATE", help="YYYY-MM-DD")]
+LastDayOption = Annotated[str | None, typer.Option("--until", help="The last day, for more than one.")]
+PeopleArgument = Annotated[list[str] | None, typer.Argument(metavar="[ID]...")]
+
+
+@group.command("list")
+def list_groups(context: typer.Context) -> None:
+    """List groups, and the doors that admit each."""
+    from palmgate_admin.site import groups
+
+    rows = ((each.name, each.members, ", ".join(each.doors)) for each in groups.list_groups(unlock(context)))
+    show_table(("group", "people", "doors"), rows, "No groups.")
+
+
+@group.command("add")
+def add_to_group(context: typer.Context, name: str, members: PeopleArgument = None) -> None:
+    """Put people in a group, making it if it is new."""
+    from palmgate_admin.site import groups, people
+
+    site = unlock(context)
+    with site.writing():
+        name = groups.add_group(site, name)
+        people.change_groups(site, members or (), join=[name])
+    show(f"{name} has {terminal.counted(people.list_people(site, group=name, limit=0).total, 'member')}.")
+    say_doors_to_sync(site)
+
+
+@group.command("remove")
+def remove_from_group(context: typer.Context, name: str, members: PeopleArgument = None) -> None:
+    """Take people out of a group, or with no IDs remove the group itself."""
+    from palmgate_admin.site import groups, people
+
+    site = unlock(context)
+    if members:
+        people.change_groups(site, members, leave=[name])
+    else:
+        groups.remove_group(site, name)
+    show("Removed.")
+    say_doors_to_sync(site)
+
+
+@schedule.command("set")
+def set_schedule(
+    context: typer.Context,
+    name: str,
+    hours: Annotated[list[str], typer.Argument(help='Such as "mon-fri 08:00-18:00" "sat 22:00-02:00" "holiday".')],
+) -> None:
+    """Make a schedule, or replace its hours."""
+    from palmgate_admin.site import schedules
+    from palmgate_admin.site.hours import describe_span, parse_span
+
+    spans, site = [parse_span(text) for text in hours], unlock(context)
+    made = schedules.set_schedule(site, name, spans)
+    show(f"{made.name}: {'; '.join(map(describe_span, made.spans))}")
+    say_doors_to_sync(site)
+
+
+@schedule.command("list")
+def list_schedules(context: typer.Context) -> None:
+    """List schedules."""
+    from palmgate_admin.site import schedules
+    from palmgate_admin.site.hours import describe_span
+
+    rows = (
+        (each.name, "; ".join(map(describe_span, each.spans))) for each in schedules.list_schedules(unlock(context))
+    )
+    show_table(("schedule", "hours"), rows, "No schedules.")
+
+
+@schedule.command("remove")
+def remove_schedule(context: typer.Context, name: str) -> None:
+    """Remove a schedule that no reader uses."""
+    from palmgate_admin.site import schedules
+
+    schedules.remove_schedule(unlock(context), name)
+    show("Removed.")
+
+
+@holiday.command("add")
+def add_holiday(
+    context: typer.Context, day: DayArgument, name: Annotated[str, typer.Argument()] = "", last: LastDayOption = None
+) -> None:
+    """Add a holiday."""
+    from palmgate_admin.site import schedules
+
+    site = unlock(context)
+    schedules.add_holiday(site, parse_date(day), name, parse_date(last or day))
+    show("Added.")
+    say_doors_to_sync(site)
+
+
+@holiday.command("list")
+def list_holidays(context: typer.Context) -> None:
+    """List holidays."""
+    from palmgate_admin.site import schedules
+
+    rows = ((each.day, f"{each.day:%a}", each.name) for each in schedules.list_holidays(unlock(context)))
+    show_table(("date", "day", "name"), rows, "No holidays.")
+
+
+@holiday.command("remove")
+def remove_holiday(context: typer.Context, day: DayArgument, last: LastDayOption = None) -> None:
+    """Remove a holiday."""
+    from palmgate_admin.site import schedules
+
+    site = unlock(context)
+    schedules.remove_holiday(site, parse_date(day), parse_date(last or day))
+    show("Removed.")
+    say_doors_to_sync(site)
+
+
+@pin.command("set")
+def set_pin(
+    context: typer.Context,
+    person: PersonArgument,
+    generate: Annotated[bool, typer.Option("--generate", help="Make one up, and print it this once.")] = False,
+    number: Annotated[str | None, typer.Option(help="Also let them enter with this number and no palm.")] = None,
+) -> None:
+    """Set someone's PIN, of six digits or more. It is asked for, or read from standard input."""
+    from palmgate_admin.site import people, pins
+
+    site = unlock(context)
+    person = people.get_person(site, person).id
+    if generate:
+        digits = pins.random_pin()
+    else:
+        digits = terminal.ask_secret("PIN", "", twice=True) if sys.stdin.isatty() else sys.stdin.readline(100).strip()
+    with site.writing():
+        pins.set_pin(site, person, digits)
+        if number is not None:
+            pins.set_keypad_number(site, person, number)
+    show(f"The PIN of {person} is {digits if generate else 'set'}.")
+    say_doors_to_sync(site)
+
+
+@pin.command("number")
+def set_number(
+    context: typer.Context, person: PersonArgument, number: Annotated[str, typer.Argument(help="Digits, or `none`.")]
+) -> None:
+    """Let someone enter with a keypad number and their PIN, in place of a palm."""
+    from palmgate_admin.site import pins
+
+    site = unlock(context)
+    pins.set_keypad_number(site, person, None if number.lower() == "none" else number)
+    show("Changed.")
+    say_doors_to_sync(site)
+
+
+@pin.command("clear")
+def clear_pin(context: typer.Context, person: PersonArgument) -> None:
+    """Remove someone's PIN and keypad number."""
+    from palmgate_admin.site import pins
+
+    site = unlock(context)
+    pins.clear_pin(site, person)
+    show("Removed.")
+    say_doors_to_sync(site)

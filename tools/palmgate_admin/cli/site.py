@@ -1,0 +1,110 @@
+"""Commands that make a site and keep it safe: `init`, `identity`, `backup`, `restore` and the passphrase."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from palmgate_admin.cli import terminal
+from palmgate_admin.cli.terminal import say, show, unlock
+
+commands = typer.Typer()
+NEW_PASSPHRASE_VARIABLE = "PALMGATE_NEW_PASSPHRASE"
+_KEEP_THE_KEY = "It opens the site and its backups if the passphrase is lost. Keep it on paper, away from the laptop."
+
+
+@commands.command()
+def init(
+    context: typer.Context,
+    method: Annotated[str, typer.Option(help="aligned-lbp, region-lbp or wavelet-pca.")] = "aligned-lbp",
+    locator: Annotated[str, typer.Option(help="landmarks, or contour for a plain dark background.")] = "landmarks",
+    timezone: Annotated[str | None, typer.Option(help="Such as Europe/London. The default is this computer's.")] = None,
+) -> None:
+    """Make a new encrypted site."""
+    from palmgate.model.recognition import RecognitionSettings
+    from palmgate_admin.site import lifecycle
+
+    lifecycle.refuse_to_overwrite(context.obj)
+    passphrase = terminal.ask_new_passphrase(terminal.PASSPHRASE_VARIABLE)
+    with lifecycle.create_site(context.obj, passphrase, RecognitionSettings(method, locator), timezone) as site:
+        show(f"Made a site at {site.folder}, in the time zone {site.recall('timezone')}.")
+        show(f"Fingerprint:  {site.identity.fingerprint}")
+        show(f"Recovery key: {lifecycle.recovery_key(site)}")
+        show(_KEEP_THE_KEY)
+
+
+@commands.command()
+def identity(
+    context: typer.Context,
+    output: Annotated[Path | None, typer.Option(help="Write the file here, not to standard output.")] = None,
+) -> None:
+    """Print the site's identity file, for `palmgate init --trust`."""
+    site = unlock(context)
+    terminal.write_out(output, [site.identity.to_text(), "\n"])
+    if output:
+        # It holds only public keys, and the reader's own account has to read it.
+        output.chmod(0o644)
+    say(f"This site: {site.identity.fingerprint}")
+
+
+@commands.command()
+def backup(
+    context: typer.Context, target: Annotated[Path, typer.Argument(help="A new file, or a folder to make one in.")]
+) -> None:
+    """Write the whole site to one encrypted file."""
+    from palmgate_admin.site.backup import list_backups, make_backup
+    from palmgate_admin.site.lifecycle import recovery_key
+
+    site = unlock(context)
+    is_first = not list_backups(site)
+    show(f"Backed up to {make_backup(site, target).path}.")
+    if is_first:
+        show(f"Recovery key: {recovery_key(site)}")
+        show(_KEEP_THE_KEY)
+    else:
+        show("Today's passphrase opens it, and so does the recovery key.")
+
+
+@commands.command()
+def backups(
+    context: typer.Context,
+    forget: Annotated[list[Path] | None, typer.Option(help="Stop listing a backup that you have destroyed.")] = None,
+) -> None:
+    """List the backups that have been made."""
+    from palmgate_admin.site.backup import forget_backup, list_backups
+
+    site = unlock(context)
+    for path in forget or ():
+        forget_backup(site, path)
+    rows = ((terminal.minute(each.time), each.path) for each in list_backups(site))
+    terminal.show_table(("made", "written to"), rows, "No backups. Make one with `backup`.")
+
+
+@commands.command()
+def restore(context: typer.Context, file: Annotated[Path, typer.Argument(help="A backup.")]) -> None:
+    """Make a site from a backup, with its passphrase or the recovery key."""
+    from palmgate_admin.site import backup, lifecycle
+
+    lifecycle.refuse_to_overwrite(context.obj)
+    with backup.restore(file, context.obj, terminal.ask_passphrase()) as site:
+        show(f"Restored the site at {site.folder}.")
+        show("Now sync every door until `status` shows nothing pending: the doors remember who was revoked since.")
+        show("Other changes made since the backup are lost, and so is a revocation that never reached a door.")
+
+
+@commands.command()
+def passphrase(context: typer.Context) -> None:
+    """Change the passphrase. Scripts give the new one in PALMGATE_NEW_PASSPHRASE."""
+    from palmgate_admin.site.lifecycle import change_passphrase
+
+    change_passphrase(unlock(context), terminal.ask_new_passphrase(NEW_PASSPHRASE_VARIABLE))
+    show("The passphrase is changed. Earlier backups still open with the old one: make a new backup and delete them.")
+
+
+@commands.command()
+def recovery_key(context: typer.Context) -> None:
+    """Print the recovery key again."""
+    from palmgate_admin.site import lifecycle
+
+    show(lifecycle.recovery_key(unlock(context)))
+    say(_KEEP_THE_KEY)

@@ -1,0 +1,181 @@
+"""Commands about the doors as they are: `sync`, `status` and `why`."""
+
+import json
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from palmgate.cli.running import JsonOption
+from palmgate_admin.cli import terminal
+from palmgate_admin.cli.terminal import PersonArgument, ReaderArgument, counted, minute, say, shout, show, unlock
+
+if TYPE_CHECKING:
+    from palmgate_admin.site.database import Site
+    from palmgate_admin.site.status import Change, DoorStatus
+    from palmgate_admin.sync.outcome import DoorOutcome, SyncResult
+
+commands = typer.Typer()
+ReadersArgument = Annotated[list[str] | None, typer.Argument(metavar="[READER]...", help="The default is all.")]
+_CHANGES_SHOWN = 20
+
+
+@commands.command()
+def sync(
+    context: typer.Context,
+    readers: ReadersArgument = None,
+    folder: Annotated[Path | None, typer.Option(help="A stick. Without it, sync is over SSH.")] = None,
+    everywhere: Annotated[bool, typer.Option("--all", help="Every reader, as when none is named.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="After a restore, serve a new reader at once.")] = False,
+) -> None:
+    """Collect reports and deliver bundles, by stick or over SSH."""
+    from palmgate_admin.sync.ssh import sync_ssh
+    from palmgate_admin.sync.stick import sync_folder
+
+    site, names = unlock(context), () if everywhere else readers or ()
+    rebuilding = terminal.progress("Rebuilding templates")
+    if folder is None:
+        show_sync(site, sync_ssh(site, names, force, rebuilding))
+    else:
+        show_sync(site, sync_folder(site, folder, names, force, rebuilding), by_stick=True)
+
+
+@commands.command()
+def status(
+    context: typer.Context,
+    readers: ReadersArgument = None,
+    every_change: Annotated[bool, typer.Option("--all", help="List every unconfirmed change.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show each reader's last contact, health and clock, and the changes it has not confirmed."""
+    from palmgate_admin.site.readers import get_reader
+    from palmgate_admin.site.status import overview, pending_changes
+
+    site = unlock(context)
+    whole, named = overview(site), {get_reader(site, name).name for name in readers or ()}
+    for door in (door for door in whole.doors if door.reader.name in named or not named):
+        limit = None if every_change or as_json else door.urgent + _CHANGES_SHOWN
+        changes = pending_changes(site, door.reader, limit)
+        if as_json:
+            print(json.dumps(_door_fields(door, changes), default=datetime.isoformat))
+        else:
+            _show_door(door, changes)
+    if as_json:
+        return
+    if not whole.doors:
+        show("No readers. Add one with `reader add` or `reader pair`.")
+    if whole.captures_to_review:
+        show(f"{counted(whole.captures_to_review, 'capture')} to review: see `door list`.")
+    if whole.unusable_palms:
+        show(f"{counted(whole.unusable_palms, 'palm')} must be enrolled again: see `people list --no-palm`.")
+    show(f"Last backup: {minute(whole.last_backup)}")
+
+
+@commands.command()
+def why(
+    context: typer.Context,
+    person: PersonArgument,
+    reader: ReaderArgument,
+    time: Annotated[str | None, typer.Argument(help='Such as 18:30 or "2027-03-01 18:30". The default is now.')] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Explain what a door would decide about someone, by the reader's own rules."""
+    from palmgate_admin.site.dates import parse_moment
+    from palmgate_admin.site.settings import local_now
+    from palmgate_admin.site.why import why
+
+    site = unlock(context)
+    now = local_now(site)
+    moment = now if time is None else parse_moment(time, now.date())
+    answer = why(site, person, reader, moment if isinstance(moment, datetime) else datetime.combine(moment, now.time()))
+    if as_json:
+        print(json.dumps(asdict(answer), default=datetime.isoformat))
+        return
+    verdict = "GRANTED" if answer.granted else "DENIED"
+    show(f"{answer.person} at {answer.reader}, {answer.time:%a %Y-%m-%d %H:%M %Z}: {verdict} ({answer.reason})")
+    for line in (f"Reason: {answer.reason.meaning}.", *answer.rules, *(f"Note: {each}" for each in answer.caveats)):
+        show(f"  {line}")
+
+
+def show_sync(site: "Site", result: "SyncResult", by_stick: bool = False) -> None:
+    from palmgate_admin.site.status import pending_changes
+
+    for warning in result.warnings:
+        say(f"Warning: {warning}")
+    for outcome in result.doors:
+        _show_outcome(outcome, "written" if by_stick else "in force")
+    for door in result.unconfirmed:
+        for change in pending_changes(site, door.reader, min(door.urgent, _CHANGES_SHOWN)):
+            shout(f"PENDING at {door.reader.name}: {_describe(change)}")
+    written = {outcome.reader for outcome in result.doors if outcome.bundle and by_stick}
+    waiting = [door.reader.name for door in result.unconfirmed]
+    if to_visit := [name for name in waiting if name in written]:
+        show(f"Doors still to visit: {', '.join(to_visit)}. Then bring the stick back and sync again.")
+    if others := [name for name in waiting if name not in written]:
+        show(f"Doors with unconfirmed changes, which got no bundle this time: {', '.join(others)}.")
+    if not waiting:
+        show("Every door has confirmed every change.")
+    if not result.ok:
+        raise typer.Exit(1)
+    if by_stick:
+        show("Done. It is safe to pull the stick.")
+
+
+def _show_outcome(outcome: "DoorOutcome", bundle_is: str) -> None:
+    done = []
+    if outcome.reported or outcome.log_rows:
+        done.append(f"report collected, {counted(outcome.log_rows, 'new log row')}")
+    if outcome.captures:
+        done.append(f"{counted(outcome.captures, 'capture')} to review")
+    if outcome.bundle:
+        done.append(f"bundle {outcome.bundle} {bundle_is}, {counted(outcome.palms, 'palm')}")
+    if done:
+        show(f"{outcome.reader}: {'; '.join(done)}.")
+    for warning in dict.fromkeys(outcome.warnings):
+        say(f"Warning, {outcome.reader}: {warning}")
+    for error in outcome.errors:
+        say(f"Error, {outcome.reader}: {error}")
+
+
+def _show_door(door: "DoorStatus", changes: list["Change"]) -> None:
+    reader, health = door.reader, door.reader.health
+    show(f"{reader.name}: {counted(door.pending, 'unconfirmed change') if door.pending else 'up to date'}")
+    show(f"  Last contact: {minute(reader.last_contact)}")
+    if health:
+        trust = f"trusted ({health.clock_source})" if health.clock_trusted else "not trusted"
+        error = "" if door.clock_error_s is None else f", {door.clock_error_s:+.0f} s from this computer's"
+        show(f"  Clock: {trust}{error}{', battery-backed' if health.battery_clock else ''}")
+        trouble = ", ".join((*health.alarms, *health.faults)) or "no faults"
+        counts = f"{counted(health.palms, 'palm')}, {counted(health.overruns, 'overrun')}"
+        show(f"  Health: {trouble}; bundle {reader.bundle_in_force}, {counts}, version {health.version}")
+    for warning in door.warnings:
+        show(f"  Warning: {warning}")
+    for change in changes:
+        if change.urgent:
+            shout(f"  PENDING: {_describe(change)}")
+        else:
+            show(f"  Unconfirmed: {_describe(change)}")
+    if door.pending > len(changes):
+        show(f"  And {door.pending - len(changes):,} more: see `status --all`.")
+
+
+def _describe(change: "Change") -> str:
+    what = " ".join(part for part in (change.action, change.person, change.detail and f"({change.detail})") if part)
+    risk = ". The door may still admit them" if change.urgent else ""
+    return f"{what}, {minute(change.time)}, {'in a bundle' if change.sent else 'not yet in a bundle'}{risk}."
+
+
+def _door_fields(door: "DoorStatus", changes: list["Change"]) -> dict[str, Any]:
+    reader = door.reader
+    return {
+        "reader": reader.name,
+        "fingerprint": reader.identity.fingerprint,
+        "last_contact": reader.last_contact,
+        "bundle_in_force": reader.bundle_in_force,
+        "health": reader.health and asdict(reader.health),
+        "clock_error_s": door.clock_error_s,
+        "warnings": door.warnings,
+        "pending": [vars(change) | {"urgent": change.urgent} for change in changes],
+    }

@@ -1,0 +1,125 @@
+"""What the site's commands share: unlocking, questions and plain output."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from palmgate.model.errors import PalmgateError
+from palmgate_admin.site.names import printable
+
+if TYPE_CHECKING:
+    from palmgate_admin.site.database import Site
+
+PASSPHRASE_VARIABLE = "PALMGATE_PASSPHRASE"
+PersonArgument = Annotated[str, typer.Argument(metavar="ID", help="The person's ID.", show_default=False)]
+ReaderArgument = Annotated[str, typer.Argument(metavar="READER", help="The reader's name.", show_default=False)]
+YesOption = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
+_PROGRESS_EVERY_S = 3
+
+
+def unlock(context: typer.Context) -> "Site":
+    """The site named by --site, which closes when the command ends."""
+    from palmgate_admin.site.lifecycle import open_site, require_site
+
+    require_site(context.obj)
+    return context.with_resource(open_site(context.obj, ask_passphrase()))
+
+
+def ask_passphrase() -> str:
+    return os.environ.get(PASSPHRASE_VARIABLE) or ask_secret("Passphrase", f"Set {PASSPHRASE_VARIABLE}")
+
+
+def ask_new_passphrase(variable: str) -> str:
+    from palmgate_admin.site.lifecycle import MIN_PASSPHRASE_CHARACTERS
+
+    if passphrase := os.environ.get(variable):
+        return passphrase
+    while len(typed := ask_secret("New passphrase", f"Set {variable}", twice=True)) < MIN_PASSPHRASE_CHARACTERS:
+        say(f"Use at least {MIN_PASSPHRASE_CHARACTERS} characters. Four unrelated words make a good one.")
+    return typed
+
+
+def ask_secret(question: str, otherwise: str, twice: bool = False) -> str:
+    if not sys.stdin.isatty():
+        raise PalmgateError(f"There is no terminal on which to ask. {otherwise}.")
+    return str(typer.prompt(question, hide_input=True, confirmation_prompt=twice, err=True))
+
+
+def confirm(question: str, yes: bool) -> None:
+    """Scripts, which have no terminal, are not asked."""
+    if not yes and sys.stdin.isatty() and not typer.confirm(printable(question), err=True):
+        raise PalmgateError("Nothing was changed.")
+
+
+def show(text: str) -> None:
+    """A result. Like all output here it is plain text, so a name can never be taken for markup."""
+    print(printable(text))
+
+
+def say(text: str) -> None:
+    """Progress, a warning or an error."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def shout(text: str) -> None:
+    typer.secho(printable(text), fg="red", bold=True)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
+    cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
+    if not cells:
+        show(empty)
+        return
+    widths = [min(max(map(len, column)), 40) for column in zip(header, *cells, strict=True)]
+    for row in ([title.upper() for title in header], *cells):
+        show("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def write_out(path: Path | None, pieces: Iterable[str | bytes]) -> None:
+    """As UTF-8 whatever the terminal's encoding, to a file that only this user can read or to standard output."""
+    from palmgate.exchange.files import replacing
+
+    encoded = (piece.encode() if isinstance(piece, str) else piece for piece in pieces)
+    if path is None:
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(encoded)
+        return
+    try:
+        with replacing(path) as file:
+            file.writelines(encoded)
+    except OSError as error:
+        raise PalmgateError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def progress(doing: str) -> Callable[[int, int], None]:
+    """Says how far a long job has come, and nothing about a short one."""
+    last_s = time.monotonic()
+
+    def report(done: int, total: int) -> None:
+        nonlocal last_s
+        if time.monotonic() - last_s >= _PROGRESS_EVERY_S:
+            say(f"{doing}: {done:,} of {total:,}")
+            last_s = time.monotonic()
+
+    return report
+
+
+def counted(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def minute(moment: datetime | None) -> str:
+    return "never" if moment is None else f"{moment:%Y-%m-%d %H:%M}"
+
+
+def say_doors_to_sync(site: "Site") -> None:
+    from palmgate_admin.site.status import overview
+
+    if names := [door.reader.name for door in overview(site).doors if door.pending]:
+        say(f"Doors to sync: {', '.join(names)}.")

@@ -1,0 +1,99 @@
+"""Every admin action goes in the log, and waits as pending at each door that it affects."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from palmgate.model.rules import EVERYONE
+from palmgate_admin.site.database import Site
+
+ADMIN_EVENT = "admin"
+
+
+class Action(StrEnum):
+    CREATE_SITE = "create-site"
+    CHANGE_SETTINGS = "change-settings"
+    CHANGE_METHOD = "change-method"
+    REBUILD_TEMPLATES = "rebuild-templates"
+    CHANGE_PASSPHRASE = "change-passphrase"
+    SHOW_RECOVERY_KEY = "show-recovery-key"
+    BACKUP = "backup"
+    RESTORE = "restore"
+    EXPORT = "export"
+    ADD_PERSON = "add-person"
+    EDIT_PERSON = "edit-person"
+    ENROL = "enrol"
+    REMOVE_PALM = "remove-palm"
+    SET_PIN = "set-pin"
+    CLEAR_PIN = "clear-pin"
+    SUSPEND = "suspend"
+    REVOKE = "revoke"
+    REINSTATE = "reinstate"
+    ERASE = "erase"
+    ADD_GROUP = "add-group"
+    REMOVE_GROUP = "remove-group"
+    SET_SCHEDULE = "set-schedule"
+    REMOVE_SCHEDULE = "remove-schedule"
+    ADD_HOLIDAY = "add-holiday"
+    REMOVE_HOLIDAY = "remove-holiday"
+    ADD_READER = "add-reader"
+    EDIT_READER = "edit-reader"
+    PAIR_READER = "pair-reader"
+    REPLACE_READER = "replace-reader"
+    REMOVE_READER = "remove-reader"
+    OPEN_SESSION = "open-session"
+    CLOSE_SESSION = "close-session"
+    REJECT_CAPTURE = "reject-capture"
+    SYNC = "sync"
+    RESEND = "resend"
+
+
+URGENT = (Action.SUSPEND, Action.REVOKE, Action.ERASE)
+"""Until a door confirms one of these, it may admit someone whom it should not."""
+
+
+def record(
+    site: Site,
+    action: Action,
+    detail: str = "",
+    *,
+    token: str = "",
+    reader: int | None = None,
+    doors: Iterable[int] = (),
+) -> None:
+    """`doors` are the readers that must be told. `detail` is never personal: it outlives an erasure."""
+    now_ms = site.now_ms()
+    with site.writing() as db:
+        db.execute(
+            "INSERT INTO log (time_ms, reader, event, reason, token, detail) VALUES (?, ?, ?, ?, ?, ?)",
+            (now_ms, reader, ADMIN_EVENT, action.value, token or None, detail),
+        )
+        db.executemany(
+            "INSERT INTO pending (reader, time_ms, action, token, detail) VALUES (?, ?, ?, ?, ?)",
+            [(door, now_ms, action.value, token, detail) for door in doors],
+        )
+
+
+def every_door(site: Site) -> set[int]:
+    with site.reading() as db:
+        return {serial for (serial,) in db.execute("SELECT serial FROM reader WHERE removed_ms IS NULL")}
+
+
+def doors_holding(site: Site, token: str) -> set[int]:
+    """The readers that admit this person, or may still do so under rules that they have not yet given up."""
+    with site.reading() as db:
+        rows = db.execute(
+            """
+            SELECT serial FROM reader WHERE removed_ms IS NULL AND (
+                EXISTS (SELECT 1 FROM admission WHERE reader = reader.serial AND (
+                    group_name = :everyone OR group_name IN (SELECT group_name FROM membership WHERE token = :token)))
+                OR EXISTS (SELECT 1 FROM pending WHERE reader = reader.serial AND token = :token)
+                OR EXISTS (SELECT 1 FROM pending WHERE reader = reader.serial AND action IN (:edit, :restore, :resend))
+                OR EXISTS (SELECT 1 FROM invitation WHERE reader = reader.serial AND token = :token)
+            )
+            """,
+            {"everyone": EVERYONE, "token": token, **_RULES_IN_DOUBT},
+        )
+        return {serial for (serial,) in rows}
+
+
+_RULES_IN_DOUBT = {"edit": Action.EDIT_READER.value, "restore": Action.RESTORE.value, "resend": Action.RESEND.value}

@@ -1,0 +1,141 @@
+"""An unlocked site: its SQLCipher database, reached through transactions from any thread."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import sqlcipher3
+
+from palmgate.exchange.keys import Identity, Keys
+from palmgate.model.errors import PalmgateError
+
+DATABASE_NAME = "site.db"
+BUSY_WAIT_S = 30.0
+
+Connection: TypeAlias = Any
+"""An `sqlcipher3.Connection`, which has no type stubs."""
+
+
+class NotFound(PalmgateError):
+    """The site has nothing of that name."""
+
+
+def connect(path: Path, key: bytes) -> Connection:
+    db = sqlcipher3.connect(str(path), timeout=BUSY_WAIT_S, isolation_level=None, check_same_thread=False)
+    db.execute("PRAGMA cipher_log_level = NONE")
+    db.execute(f"PRAGMA key = \"x'{key.hex()}'\"")
+    # Temporary files would not be encrypted, so they stay in memory.
+    for pragma in ("secure_delete = ON", "temp_store = MEMORY", "foreign_keys = ON", "cache_size = -32000"):
+        db.execute(f"PRAGMA {pragma}")
+    return db
+
+
+class Site:
+    """Made by `lifecycle.open_site` or `create_site`. `close` forgets the key."""
+
+    def __init__(self, folder: Path, key: bytes, clock: Callable[[], float] = time.time) -> None:
+        self.folder = folder
+        self._key: bytes | None = key
+        self._clock = clock
+        self._idle: list[Connection] = []
+        self._pool_lock = threading.Lock()
+        self._current = threading.local()
+
+    @property
+    def database_key(self) -> bytes:
+        if self._key is None:
+            raise PalmgateError("The site is locked.")
+        return self._key
+
+    @cached_property
+    def keys(self) -> Keys:
+        return Keys.parse(self.recall("keys"))
+
+    @property
+    def identity(self) -> Identity:
+        return self.keys.identity
+
+    def now_ms(self) -> int:
+        return int(self._clock() * 1000)
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        """One consistent view, which never waits for a writer."""
+        return self._transaction("BEGIN")
+
+    def writing(self) -> AbstractContextManager[Connection]:
+        """All or nothing, one writer at a time. Wrap several site functions in it to make them one change."""
+        return self._transaction("BEGIN IMMEDIATE")
+
+    def recall(self, name: str, default: Any = None) -> Any:
+        with self.reading() as db:
+            row = db.execute("SELECT value FROM setting WHERE name = ?", (name,)).fetchone()
+        return default if row is None or row[0] is None else row[0]
+
+    def remember(self, **values: str | bytes | float | None) -> None:
+        with self.writing() as db:
+            db.executemany("INSERT OR REPLACE INTO setting VALUES (?, ?)", values.items())
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        """A connection outside any transaction, for pragmas, copies and long lists."""
+        key = self.database_key
+        with self._pool_lock:
+            db = self._idle.pop() if self._idle else None
+        try:
+            db = db or connect(self.folder / DATABASE_NAME, key)
+            yield db
+        except sqlcipher3.DatabaseError as error:
+            if isinstance(error, sqlcipher3.IntegrityError | sqlcipher3.ProgrammingError):
+                raise
+            raise self._explained(error) from error
+        except UnicodeEncodeError as error:
+            raise PalmgateError(f"{error.object!a} is not valid Unicode text.") from error
+        finally:
+            if db is not None:
+                self._put_back(db)
+
+    def close(self) -> None:
+        with self._pool_lock:
+            self._key = None
+            vars(self).pop("keys", None)
+            while self._idle:
+                self._idle.pop().close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        if outer := getattr(self._current, "db", None):
+            yield outer
+            return
+        with self.connection() as db:
+            db.execute(begin)
+            self._current.db = db
+            try:
+                yield db
+                db.commit()
+            finally:
+                self._current.db = None
+                db.rollback()
+
+    def _put_back(self, db: Connection) -> None:
+        with self._pool_lock:
+            if self._key is None:
+                db.close()
+            else:
+                self._idle.append(db)
+
+    def _explained(self, error: Exception) -> PalmgateError:
+        if "locked" in str(error):
+            return PalmgateError("Another command is changing the site. Try again when it has finished.")
+        if isinstance(error, sqlcipher3.OperationalError):
+            return PalmgateError(f"The site at {self.folder} cannot be used: {error}. Nothing was changed.")
+        return PalmgateError(f"The site at {self.folder} is damaged ({error}). Restore it from a backup.")

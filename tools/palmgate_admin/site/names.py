@@ -1,0 +1,56 @@
+"""The text that admins type: IDs, names and notes."""
+
+import re
+import unicodedata
+
+from palmgate.model.errors import PalmgateError
+
+MAX_LABEL_CHARACTERS = 64
+MAX_NAME_CHARACTERS = 200
+MAX_NOTE_CHARACTERS = 10_000
+# Control codes could drive a terminal, and direction overrides could disguise one name as another.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
+
+
+def tidy(text: str) -> str:
+    """One line with single spaces, and accents in one spelling."""
+    return unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", text).split()))
+
+
+def key_of(label: str) -> str:
+    """Labels that differ only in letter case are the same label."""
+    return tidy(label).casefold()
+
+
+def search_key(text: str) -> str:
+    """Without case or accents."""
+    if text.isascii():
+        return text.lower()
+    return "".join(
+        letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter)
+    ).casefold()
+
+
+def checked_text(text: str, what: str, limit: int = MAX_NAME_CHARACTERS) -> str:
+    text = tidy(text)
+    if len(text) > limit:
+        raise PalmgateError(f"The {what} is longer than {limit:,} characters.")
+    if unsafe := _UNSAFE.search(text):
+        raise PalmgateError(f"The {what} holds a control character (U+{ord(unsafe[0]):04X}).")
+    return text
+
+
+def checked_label(label: str, what: str, forbidden: str = "") -> str:
+    """An ID, or the name of a group, schedule or reader."""
+    label = checked_text(label, what, MAX_LABEL_CHARACTERS)
+    if not label:
+        raise PalmgateError(f"The {what} is empty.")
+    if found := set(label) & set(forbidden):
+        raise PalmgateError(f'The {what} "{label}" may not hold "{min(found)}".')
+    return label
+
+
+def printable(text: str) -> str:
+    """Text from a reader or a file name, made safe to show."""
+    return _UNSAFE.sub("\ufffd", text)

@@ -1,0 +1,104 @@
+"""What is chosen once for the whole site. Changing the method is in `methods`, since it rebuilds templates."""
+
+import math
+from dataclasses import asdict, dataclass, fields
+from datetime import date, datetime, time
+from zoneinfo import ZoneInfo, available_timezones
+
+from palmgate.model.errors import PalmgateError
+from palmgate.model.recognition import RecognitionSettings
+from palmgate_admin.site import audit
+from palmgate_admin.site.database import Site
+
+LOOSEST_STRANGER_RATE = 1e-2
+TIGHTEST_STRANGER_RATE = 1e-9
+
+
+@dataclass(frozen=True)
+class Settings:
+    timezone: str
+    recognition: RecognitionSettings
+    keep_log_days: int | None
+    """None keeps the log for ever."""
+
+
+def get_settings(site: Site) -> Settings:
+    with site.reading():
+        return Settings(site.recall("timezone"), recognition_of(site), site.recall("keep_log_days"))
+
+
+def recognition_of(site: Site) -> RecognitionSettings:
+    with site.reading():
+        return RecognitionSettings(
+            **{each.name: site.recall(each.name, each.default) for each in fields(RecognitionSettings)}
+        )
+
+
+def store_recognition(site: Site, recognition: RecognitionSettings) -> None:
+    site.remember(**asdict(recognition))
+
+
+def zone_of(site: Site) -> ZoneInfo:
+    return ZoneInfo(site.recall("timezone"))
+
+
+def local_now(site: Site) -> datetime:
+    return local_time(site.now_ms(), zone_of(site))
+
+
+def local_time(time_ms: int, zone: ZoneInfo) -> datetime:
+    return datetime.fromtimestamp(time_ms / 1000, zone)
+
+
+def to_ms(moment: datetime | date, zone: ZoneInfo) -> int:
+    """A date stands for its first moment. A time without a zone is in `zone`."""
+    if not isinstance(moment, datetime):
+        moment = datetime.combine(moment, time())
+    return round(moment.replace(tzinfo=moment.tzinfo or zone).timestamp() * 1000)
+
+
+def checked_timezone(name: str | None) -> str:
+    """The zone's proper spelling. None stands for this computer's zone."""
+    if name is None:
+        from tzlocal import get_localzone_name
+
+        try:
+            name = get_localzone_name() or "UTC"
+        except (LookupError, ValueError) as error:
+            raise PalmgateError("This computer's time zone is unclear. Name one with --timezone.") from error
+    # "localtime" would mean something else on each reader.
+    zones = {zone.lower(): zone for zone in available_timezones() - {"localtime"}}
+    if (zone := zones.get(name.strip().lower().replace(" ", "_"))) is None:
+        raise PalmgateError(f'There is no time zone "{name}". Use a name such as Europe/London or Africa/Nairobi.')
+    return zone
+
+
+def set_timezone(site: Site, name: str) -> None:
+    from palmgate_admin.site.activity import recount
+
+    zone = checked_timezone(name)
+    with site.writing():
+        site.remember(timezone=zone)
+        recount(site)
+        audit.record(site, audit.Action.CHANGE_SETTINGS, f"time zone {zone}", doors=audit.every_door(site))
+
+
+def check_stranger_rate(rate: float) -> None:
+    if not (math.isfinite(rate) and TIGHTEST_STRANGER_RATE <= rate <= LOOSEST_STRANGER_RATE):
+        raise PalmgateError(
+            f"Choose a stranger rate between {describe_rate(LOOSEST_STRANGER_RATE)} "
+            f"and {describe_rate(TIGHTEST_STRANGER_RATE)}."
+        )
+
+
+def set_stranger_rate(site: Site, rate: float) -> None:
+    """The share of strangers' visits that may open a door. A floor from `methods.tighten` stays in place."""
+    check_stranger_rate(rate)
+    with site.writing():
+        site.remember(stranger_rate=rate)
+        detail = f"stranger rate {describe_rate(rate)}"
+        audit.record(site, audit.Action.CHANGE_SETTINGS, detail, doors=audit.every_door(site))
+
+
+def describe_rate(rate: float) -> str:
+    return f"1 in {round(1 / rate):,}"

@@ -1,0 +1,94 @@
+"""What a door would decide about a person, worked out by the reader's own `decide`."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from palmgate.access.decision import Decision, admissions_of, decide
+from palmgate.model.events import Reason
+from palmgate.model.rules import Moment, Pass, Rules
+from palmgate_admin.site import rules as site_rules
+from palmgate_admin.site.database import Site
+from palmgate_admin.site.hours import describe_span
+from palmgate_admin.site.people import Person, Status, get_person
+from palmgate_admin.site.readers import Reader, get_reader
+from palmgate_admin.site.settings import local_now
+from palmgate_admin.site.status import pending_changes
+
+
+@dataclass(frozen=True)
+class Explanation:
+    person: str
+    reader: str
+    time: datetime
+    granted: bool
+    reason: Reason
+    rules: tuple[str, ...]
+    """The dates and hours that bear on it."""
+    caveats: tuple[str, ...]
+    """Why the door might do otherwise."""
+
+
+def why(site: Site, person_id: str, reader_name: str, time: datetime | None = None) -> Explanation:
+    """Under the rules as they now stand, at `time` or now. A time without a zone is in the site's."""
+    with site.reading():
+        person, reader, now = get_person(site, person_id), get_reader(site, reader_name), local_now(site)
+        rules = site_rules.rules_for(site, reader)
+        holder = next(iter(site_rules.passes(site, person.token)), None)
+        unconfirmed = pending_changes(site, reader, token=person.token)
+    time = now if time is None else time.replace(tzinfo=time.tzinfo or now.tzinfo).astimezone(now.tzinfo)
+
+    caveats = []
+    if not reader.bundle_in_force:
+        caveats.append(f"{reader.name} has not confirmed any bundle. Until it has one, it admits nobody.")
+    elif unconfirmed:
+        actions = ", ".join(dict.fromkeys(change.action for change in unconfirmed))
+        caveats.append(f"{reader.name} may still follow older rules. It has not confirmed: {actions}.")
+
+    if holder is None:
+        revoked = person.status is Status.REVOKED
+        decision = Decision(False, Reason.REVOKED if revoked else Reason.STRANGER)
+        bearing = [] if revoked else ["They have no palm enrolled, and no keypad number."]
+    else:
+        decision = _decide(rules, holder, person, Moment(time))
+        bearing = _bearing(rules, holder, time)
+        clock_lost = _decide(rules, holder, person, Moment(min(time, now), trusted=False))
+        if decision.granted and clock_lost.reason is Reason.CLOCK_UNTRUSTED:
+            caveats += _clock_caveat(reader)
+    return Explanation(person.id, reader.name, time, decision.granted, decision.reason, (*bearing,), (*caveats,))
+
+
+def _decide(rules: Rules, holder: Pass, person: Person, moment: Moment) -> Decision:
+    """As if they show all that they have."""
+    decision = decide(rules, holder, moment, Reason.PALM if person.hands else Reason.NUMBER_AND_PIN)
+    return decide(rules, holder, moment, Reason.PALM_AND_PIN) if decision.reason is Reason.PIN_NEEDED else decision
+
+
+def _bearing(rules: Rules, holder: Pass, time: datetime) -> list[str]:
+    lines = []
+    if holder.valid_from:
+        lines.append(f"Their first day is {holder.valid_from}.")
+    if holder.valid_until:
+        lines.append(f"Their last day is {holder.valid_until}.")
+    admissions = admissions_of(rules, holder)
+    if not admissions:
+        admitted = ", ".join(dict.fromkeys(each.group for each in rules.admissions))
+        lines.append(f"The door admits {admitted}. They are in {', '.join(holder.groups) or 'no group'}.")
+    for each in admissions:
+        hours = "at all times"
+        if each.schedule:
+            hours = f"during {each.schedule.name} ({'; '.join(map(describe_span, each.schedule.spans))})"
+        lines.append(f"The door admits {each.group} {hours}.")
+    if time.date() in rules.holidays and any(each.schedule for each in admissions):
+        lines.append(f"{time.date()} is a holiday.")
+    if rules.pin_always or rules.pin_schedule:
+        when = "at all times" if rules.pin_always or not rules.pin_schedule else f"during {rules.pin_schedule.name}"
+        lines.append(f"A palm needs its PIN {when}.")
+    return lines
+
+
+def _clock_caveat(reader: Reader) -> list[str]:
+    if reader.health and not reader.health.clock_trusted:
+        return [f"{reader.name} did not know the time when it last reported. Until it does, it denies them."]
+    if reader.health and reader.health.battery_clock:
+        return []
+    return [f"After a power cut, {reader.name} denies them until it has the time again."]

@@ -1,0 +1,1 @@
+"""Carrying bundles to readers and reports back, by stick or over SSH."""

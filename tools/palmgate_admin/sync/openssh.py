@@ -1,0 +1,97 @@
+"""Running the system's OpenSSH with the site's own key and pinned host keys."""
+
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from palmgate.exchange.files import write_atomically
+from palmgate.model.errors import PalmgateError
+from palmgate_admin.site.database import Site
+from palmgate_admin.site.names import printable
+
+HOST_ALIAS = "palmgate-reader"
+"""Host keys are pinned under this name, so they still hold when a reader's address changes."""
+CONNECT_WITHIN_S = 10
+_ADDRESS = re.compile(r"(?:\w[\w.-]*@)?[\w:][\w.:%-]*", re.ASCII)
+
+
+def program(name: str) -> str:
+    if (path := shutil.which(name)) is None:
+        raise PalmgateError(f"Sync over SSH needs OpenSSH, and `{name}` was not found. Install the OpenSSH client.")
+    return path
+
+
+def checked_address(address: str) -> str:
+    if not _ADDRESS.fullmatch(address):
+        raise PalmgateError(f'"{printable(address)}" is not an address such as pi@front.local. A port goes in --port.')
+    return address
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """OpenSSH takes keys only from files. These last for one command, and only this user can read them."""
+    with tempfile.TemporaryDirectory(prefix="palmgate-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+def sync_key(site: Site) -> tuple[bytes, str]:
+    """The site's private and public SSH key, made on first use."""
+    with site.writing():
+        if site.recall("ssh_key") is None:
+            with scratch_folder() as folder:
+                path = folder / "key"
+                command = [program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", str(path)]
+                made = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False)
+                if made.returncode:
+                    raise PalmgateError(f"ssh-keygen failed: {last_line(made.stderr)}")
+                site.remember(ssh_key=path.read_bytes(), ssh_public_key=(folder / "key.pub").read_text("ascii").strip())
+        return site.recall("ssh_key"), site.recall("ssh_public_key")
+
+
+def command_line(address: str, port: int | None, known_hosts: Path, *extra: str, **options: str) -> list[str]:
+    """Up to the remote command. These options outrank the user's own configuration, which still applies."""
+    options = {
+        "UserKnownHostsFile": quoted(known_hosts),
+        "GlobalKnownHostsFile": "none",
+        "HostKeyAlias": HOST_ALIAS,
+        "CheckHostIP": "no",
+        "UpdateHostKeys": "no",
+        "VerifyHostKeyDNS": "no",
+        "NoHostAuthenticationForLocalhost": "no",
+        "ConnectTimeout": str(CONNECT_WITHIN_S),
+        # A connection that is already open would skip both the host check and the choice of key.
+        "ControlPath": "none",
+        "ForwardAgent": "no",
+        "ClearAllForwardings": "yes",
+        **options,
+    }
+    flags = [f"-o{name}={value}" for name, value in options.items()] + ([] if port is None else ["-p", str(port)])
+    return [program("ssh"), *flags, *extra, "--", checked_address(address)]
+
+
+def sync_command_line(site: Site, address: str, port: int | None, host_keys: str, folder: Path) -> list[str]:
+    write_atomically(folder / "key", sync_key(site)[0])
+    write_atomically(folder / "known_hosts", host_keys.encode())
+    return command_line(
+        *(address, port, folder / "known_hosts", "-T"),
+        StrictHostKeyChecking="yes",
+        BatchMode="yes",
+        IdentityFile=quoted(folder / "key"),
+        IdentitiesOnly="yes",
+        IdentityAgent="none",
+        PreferredAuthentications="publickey",
+        ServerAliveInterval="10",
+    )
+
+
+def quoted(path: Path) -> str:
+    return '"' + path.as_posix().replace("%", "%%") + '"'
+
+
+def last_line(output: bytes) -> str:
+    lines = output.decode(errors="replace").strip().splitlines()
+    return printable(lines[-1].strip()) if lines else "it gave no reason."

@@ -1,0 +1,41 @@
+"""What a sync did at each door."""
+
+from dataclasses import dataclass, field
+
+from palmgate_admin.site.database import Site
+from palmgate_admin.site.log import apply_retention
+from palmgate_admin.site.standing import flush_erased
+from palmgate_admin.site.status import DoorStatus, overview
+
+
+@dataclass
+class DoorOutcome:
+    reader: str
+    reported: bool = False
+    """Whether a new report came from it."""
+    log_rows: int = 0
+    captures: int = 0
+    bundle: int | None = None
+    """The number of the bundle that was written or delivered."""
+    palms: int = 0
+    warnings: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class SyncResult:
+    doors: list[DoorOutcome]
+    unconfirmed: list[DoorStatus]
+    """Every door, synced now or not, with changes that it has yet to confirm: those still to be visited."""
+    warnings: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return not any(door.errors for door in self.doors)
+
+
+def conclude(site: Site, doors: list[DoorOutcome], warnings: list[str]) -> SyncResult:
+    apply_retention(site)
+    # A report may have brought news of an erasure.
+    flush_erased(site)
+    return SyncResult(doors, [door for door in overview(site).doors if door.pending], warnings)

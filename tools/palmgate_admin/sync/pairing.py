@@ -1,0 +1,122 @@
+"""Pairing a reader over SSH in one step, through the admin's own login on the Pi."""
+
+import shlex
+import subprocess
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from palmgate.exchange.keys import Identity, Role
+from palmgate.exchange.pairing import REPLY_MARK, PairingReply, PairingRequest
+from palmgate.model.errors import PalmgateError
+from palmgate_admin.site import readers
+from palmgate_admin.site.database import Site
+from palmgate_admin.site.readers import Policy, Reader, SshLink
+from palmgate_admin.sync import openssh
+
+PAIR_COMMAND = "sudo -H -u palmgate palmgate pair"
+_MAX_OUTPUT_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Login:
+    """How the admin gets a shell on the Pi. It is used once, and not kept."""
+
+    address: str
+    port: int | None = None
+    key_file: Path | None = None
+    host_key: str | None = None
+    """The Pi's public host key. Without it, the user's `known_hosts` vouches for the Pi, or OpenSSH asks."""
+    command: str = PAIR_COMMAND
+    interactive: bool = False
+    """Whether OpenSSH and sudo may ask questions on this terminal."""
+
+
+def pair_reader(site: Site, name: str, login: Login, policy: Policy | None = None) -> Reader:
+    """Set the reader up if it is new, let the site's sync key in, and pin its host key.
+
+    A reader that the site already has keeps its rules unless `policy` is given.
+    """
+    name, known = readers.checked_reader_name(name), readers.find_reader(site, name)
+    if known is None and policy is None:
+        raise PalmgateError(f'"{name}" is a new reader, so say whom it admits, with --admit.')
+    request = PairingRequest(site.identity.to_text(), openssh.sync_key(site)[1])
+    reply, host_keys = _ask(login, request)
+    identity = Identity.parse(reply.identity, Role.READER, "The reader's answer")
+    if known and known.identity != identity:
+        raise PalmgateError(
+            f'That Pi ({identity.fingerprint}) is not the reader "{known.name}". To put it at that door, save the '
+            "output of `palmgate identity` on it, give that to `reader replace`, and pair again."
+        )
+    with site.writing():
+        if policy and known:
+            readers.set_policy(site, name, policy)
+        elif policy:
+            readers.add_reader(site, name, identity, policy)
+        return readers.set_ssh_link(site, name, SshLink(_address(reply.user, login.address), login.port, host_keys))
+
+
+def move_reader(site: Site, name: str, host: str) -> Reader:
+    """Its pinned host key stays, so only the same Pi can answer at the new address."""
+    with site.writing():
+        if (link := readers.get_reader(site, name).ssh) is None:
+            raise PalmgateError(f'"{name}" is not paired for SSH. Pair it with `reader pair`.')
+        return readers.set_ssh_link(site, name, replace(link, address=_address(link.address.partition("@")[0], host)))
+
+
+def _address(user: str, host: str) -> str:
+    return openssh.checked_address(f"{user}@{host.rpartition('@')[2]}")
+
+
+def _ask(login: Login, request: PairingRequest) -> tuple[PairingReply, str]:
+    with openssh.scratch_folder() as folder:
+        known_hosts = folder / "known_hosts"
+        known_hosts.write_text("".join(f"{openssh.HOST_ALIAS} {key}\n" for key in _vouched_keys(login)), "utf-8")
+        options = (
+            {"StrictHostKeyChecking": "ask"}
+            if login.interactive
+            else {"StrictHostKeyChecking": "yes", "BatchMode": "yes"}
+        )
+        if login.key_file:
+            options |= {"IdentityFile": openssh.quoted(login.key_file), "IdentitiesOnly": "yes"}
+        terminal = "-t" if login.interactive else "-T"
+        command = openssh.command_line(login.address, login.port, known_hosts, terminal, LogLevel="ERROR", **options)
+        output = _run([*command, f"{login.command} {shlex.quote(request.to_text())}"], login.interactive)
+        if REPLY_MARK not in output:
+            raise PalmgateError(_failure(output, login))
+        return PairingReply.find_in(output), known_hosts.read_text("utf-8")
+
+
+def _run(command: list[str], interactive: bool) -> bytes:
+    """On a terminal, all that comes before the reply is passed on as it comes: it may be sudo's question."""
+    stdin = None if interactive else subprocess.DEVNULL
+    output, shown = b"", 0
+    with subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, bufsize=0) as process:
+        assert process.stdout
+        while len(output) < _MAX_OUTPUT_BYTES and (piece := process.stdout.read(4096)):
+            output += piece
+            if interactive:
+                before_reply = output.partition(REPLY_MARK)[0]
+                sys.stderr.buffer.write(before_reply[shown:])
+                sys.stderr.buffer.flush()
+                shown = len(before_reply)
+    return output
+
+
+def _vouched_keys(login: Login) -> list[str]:
+    if login.host_key is not None:
+        return [" ".join(login.host_key.split()[:2])]
+    host = login.address.rpartition("@")[2]
+    name = host if login.port in (None, 22) else f"[{host}]:{login.port}"
+    found = subprocess.run([openssh.program("ssh-keygen"), "-F", name], capture_output=True, text=True, check=False)
+    return [" ".join(line.split()[1:3]) for line in found.stdout.splitlines() if not line.startswith(("#", "@"))]
+
+
+def _failure(output: bytes, login: Login) -> str:
+    said = openssh.last_line(output)
+    if "Host key verification failed" in said:
+        return (
+            f"The host key of {login.address} could not be verified. Log in to it once with ssh, or give its "
+            "/etc/ssh/ssh_host_ed25519_key.pub with --host-key."
+        )
+    return f"Pairing with {login.address} failed: {said}"

@@ -1,0 +1,98 @@
+"""Taking in a reader's report: all of it, or if it is refused none."""
+
+import json
+from collections import Counter
+from dataclasses import asdict
+from typing import BinaryIO
+
+from palmgate.exchange.enrolment import DoorCapture, open_capture
+from palmgate.exchange.report import Report, open_report
+from palmgate_admin.site import audit, palms, standing
+from palmgate_admin.site.database import Site
+from palmgate_admin.site.readers import Reader, get_reader
+from palmgate_admin.sync.log_merge import merge_log
+from palmgate_admin.sync.outcome import DoorOutcome
+
+
+def collect(site: Site, reader: Reader, stream: BinaryIO, outcome: DoorOutcome, live: bool = False) -> None:
+    """Raises `Refused`. `live` says that the reader wrote the report just now."""
+    report = open_report(stream, site.keys, reader.identity)
+    captures = [open_capture(sealed, site.keys, reader.identity) for sealed in report.captures]
+    with site.writing():
+        reader = get_reader(site, reader.name)
+        # A stick that turns up late may hold rows that the reader has since had to drop.
+        new_rows, faults = merge_log(site, reader.serial, report.log)
+        outcome.log_rows += new_rows
+        outcome.warnings += faults
+        if report.number <= reader.last_report and report.bundle_number <= reader.bundle_in_force:
+            outcome.warnings += _replay_warnings(report, reader, new_rows)
+            return
+        outcome.reported = True
+        outcome.warnings += _learned(site, reader, report)
+        _confirm(site, reader, report)
+        for capture in captures:
+            _store_capture(site, reader, capture, outcome)
+        _note_contact(site, reader, report, [capture.invitation for capture in captures], live)
+
+
+def _replay_warnings(report: Report, reader: Reader, new_rows: int) -> list[str]:
+    if report.number == reader.last_report:
+        return [
+            f"Report {report.number} was already collected, and is refused as a replay. Nothing new from this door."
+        ]
+    kept = f" Only its {new_rows} log rows that were missing are kept." if new_rows else ""
+    return [f"Report {report.number} is refused as a replay: it is older than report {reader.last_report}.{kept}"]
+
+
+def _learned(site: Site, reader: Reader, report: Report) -> list[str]:
+    learned = standing.learn(site, report.tombstones, reader.name)
+    named = [f"{person} is now {state}" for person, state in learned if person and state != "erased"]
+    counted = Counter(state for person, state in learned if not person or state == "erased")
+    news = named + [f"{count} more {state}" for state, count in counted.items()]
+    return [f"It remembers what this copy of the site had missed: {'; '.join(news)}."] if news else []
+
+
+def _confirm(site: Site, reader: Reader, report: Report) -> None:
+    with site.writing() as db:
+        issued = db.execute(
+            "SELECT holds_pending_to FROM issued WHERE reader = ? AND number = ? AND issued_ms = ?",
+            (reader.serial, report.bundle_number, report.bundle_issued_ms),
+        ).fetchone()
+        if issued:
+            db.execute("DELETE FROM pending WHERE reader = ? AND serial <= ?", (reader.serial, *issued))
+            db.execute("DELETE FROM issued WHERE reader = ? AND number < ?", (reader.serial, report.bundle_number))
+        elif report.bundle_number != reader.bundle_in_force or (report.bundle_number and not reader.last_report):
+            detail = "the door holds a bundle that this copy of the site does not expect"
+            audit.record(site, audit.Action.RESEND, detail, reader=reader.serial, doors=[reader.serial])
+
+
+def _store_capture(site: Site, reader: Reader, capture: DoorCapture, outcome: DoorOutcome) -> None:
+    with site.writing() as db:
+        invited = db.execute(
+            "SELECT token, expires_ms FROM invitation WHERE id = ? AND reader = ? AND captured_ms IS NULL",
+            (capture.invitation, reader.serial),
+        ).fetchone()
+        if invited is None:
+            return
+        token, expires_ms = invited
+        if not 0 <= capture.time_ms <= expires_ms:
+            outcome.warnings.append("A capture made after its session had expired was thrown away.")
+            return
+        palms.store_samples(site, token, capture.samples, capture.invitation)
+        db.execute(
+            "UPDATE invitation SET captured_ms = ?, live = ? WHERE id = ?",
+            (capture.time_ms, capture.live, capture.invitation),
+        )
+        outcome.captures += 1
+
+
+def _note_contact(site: Site, reader: Reader, report: Report, captures: list[str], live: bool) -> None:
+    with site.writing() as db:
+        db.execute(
+            "UPDATE reader SET bundle_in_force = ?, last_report = max(last_report, ?), contact_ms = ?, "
+            "contact_was_live = ?, health = ?, captures_held = ? WHERE serial = ?",
+            (
+                *(report.bundle_number, report.number, site.now_ms(), live),
+                *(json.dumps(asdict(report.health)), json.dumps(captures), reader.serial),
+            ),
+        )
