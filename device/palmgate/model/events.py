@@ -5,6 +5,8 @@ import json
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from palmgate.model.rules import Pass
+
 
 class Event(StrEnum):
     GRANTED = "granted"
@@ -54,6 +56,7 @@ class Reason(StrEnum):
     # Retry
     OVERRUN = "overrun"
     SHADE_READER = "shade-reader"
+    POOR_VIEW = "poor-view"
     # Unlocked and locked
     EXIT_BUTTON = "exit-button"
     FIRE = "fire"
@@ -110,8 +113,19 @@ _MEANINGS = {
     Reason.THROTTLED: "too soon after repeated failures",
     Reason.NOT_LIVE: "the hand failed the light challenge",
     Reason.OVERRUN: "the reader ran out of time",
+    Reason.POOR_VIEW: "the hand could not be read",
     Reason.SHADE_READER: "too much daylight for the light challenge",
 }
+
+
+@dataclass(frozen=True, slots=True)
+class Happening:
+    """An event on its way to the log, which keeps the holder's token and not their ID."""
+
+    event: Event
+    reason: Reason | None = None
+    holder: Pass | None = None
+    detail: str = ""
 
 
 @dataclass(frozen=True, slots=True)

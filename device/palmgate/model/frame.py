@@ -13,3 +13,8 @@ class Frame:
     exposure_s: float = 0.0
     readout_s: float = 0.0
     """How much later than the first row the last row begins: the rolling shutter."""
+    gain: float = 1.0
+    interval_s: float = 1 / 30
+    """From this frame to the next."""
+    sweep: tuple[int, int] = (0, 1)
+    """The direction, as x and y in `image`, in which the rolling shutter travels."""
