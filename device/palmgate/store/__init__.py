@@ -1,0 +1,1 @@
+"""What a reader keeps in its state folder. Templates are only bytes here."""

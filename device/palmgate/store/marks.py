@@ -1,0 +1,60 @@
+"""The few facts that must never roll back. They live outside the database, so that damage to it cannot touch them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from palmgate.exchange.files import write_atomically
+from palmgate.exchange.tombstones import Tombstone, merge
+from palmgate.model.errors import PalmgateError
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Marks:
+    version: int = FORMAT_VERSION
+    bundle_number: int = 0
+    report_number: int = 0
+    tombstones: tuple[Tombstone, ...] = ()
+    used_invitations: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class _Version:
+    version: int
+
+
+_MARKS = TypeAdapter(Marks)
+
+
+def read_marks(path: Path) -> Marks:
+    """The furthest that either of the two copies has come. A damaged copy counts for nothing."""
+    first, second = map(_read_copy, _copies(path))
+    return Marks(
+        bundle_number=max(first.bundle_number, second.bundle_number),
+        report_number=max(first.report_number, second.report_number),
+        tombstones=tuple(merge(first.tombstones, second.tombstones).values()),
+        used_invitations=first.used_invitations | second.used_invitations,
+    )
+
+
+def write_marks(path: Path, marks: Marks) -> None:
+    for copy in _copies(path):
+        write_atomically(copy, _MARKS.dump_json(marks))
+
+
+def _copies(path: Path) -> tuple[Path, Path]:
+    return path, path.with_suffix(".spare")
+
+
+def _read_copy(path: Path) -> Marks:
+    try:
+        data = path.read_bytes()
+        version = TypeAdapter(_Version).validate_json(data).version
+        if version > FORMAT_VERSION:
+            raise PalmgateError(f"{path} is in format {version}, from a newer Palmgate. Upgrade Palmgate here.")
+        return _MARKS.validate_json(data)
+    except (OSError, ValidationError):
+        return Marks()

@@ -1,0 +1,46 @@
+"""A reader's own keys and the one site that it trusts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from palmgate.exchange.files import read_limited, write_atomically
+from palmgate.exchange.keys import MAX_IDENTITY_BYTES, Identity, Keys, Role
+from palmgate.model.errors import PalmgateError
+from palmgate.store.folder import StateFolder
+
+
+@dataclass(frozen=True)
+class ReaderState:
+    folder: StateFolder
+    keys: Keys
+    site: Identity
+
+    @property
+    def identity(self) -> Identity:
+        return self.keys.identity
+
+    @classmethod
+    def create(cls, path: Path, site: Identity) -> "ReaderState":
+        folder = StateFolder(path)
+        keys = Keys.for_reader(site)
+        try:
+            if folder.keys.exists():
+                raise PalmgateError(f"{path} already holds a reader. To start afresh, delete that folder first.")
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.lock().close()
+            # The keys go last: until they are there, this can simply be run again.
+            write_atomically(folder.site, site.to_text().encode())
+            write_atomically(folder.keys, keys.to_bytes())
+        except OSError as error:
+            raise PalmgateError(f"Cannot make a reader in {path}: {error.strerror}.") from error
+        return cls(folder, keys, site)
+
+    @classmethod
+    def open(cls, path: Path) -> "ReaderState":
+        folder = StateFolder(path)
+        folder.check_exists()
+        keys = Keys.parse(read_limited(folder.keys, MAX_IDENTITY_BYTES, "a key file"), str(folder.keys))
+        site = Identity.read(folder.site, Role.SITE)
+        if site.id != keys.trusts:
+            raise PalmgateError(f"{folder.site} is not the site that this reader was made for.")
+        return cls(folder, keys, site)

@@ -1,0 +1,164 @@
+"""The state folder's only writer."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any, BinaryIO
+
+from palmgate.exchange.envelope import Refused
+from palmgate.exchange.health import Health
+from palmgate.exchange.report import Report, seal_report
+from palmgate.exchange.tombstones import Standing
+from palmgate.model.errors import PalmgateError
+from palmgate.model.events import Event, Happening, LogRow, Reason
+from palmgate.store import database, log
+from palmgate.store.in_force import NO_BUNDLE, BundleLost, read_in_force, replace_in_force
+from palmgate.store.marks import Marks, read_marks, write_marks
+from palmgate.store.state import ReaderState
+
+
+class DiskError(PalmgateError):
+    """The state folder cannot be written."""
+
+
+class Store:
+    """Holds the folder's lock until closed. For one thread at a time."""
+
+    def __init__(self, state: ReaderState, patience_s: float = 0.0) -> None:
+        self.state = state
+        self.repairs: list[Happening] = []
+        """What had to be put right, for the owner to log."""
+        self.in_memory = False
+        """True when no database could be made on the disk."""
+        self._lock = state.folder.lock(patience_s)
+        try:
+            self._saved_marks = self.marks = read_marks(state.folder.marks)
+            self._database = self._open_database()
+        except BaseException:
+            self._lock.close()
+            raise
+        self.bundle = NO_BUNDLE
+        try:
+            self.bundle = read_in_force(state, self.marks)
+        except BundleLost as error:
+            self.repairs.append(Happening(Event.FAULT, Reason.GALLERY, detail=str(error)))
+        else:
+            self._settle()
+
+    def close(self) -> None:
+        self._database.close()
+        self._lock.close()
+
+    def facts(self) -> dict[str, Any]:
+        with self._on_disk():
+            return database.read_facts(self._database)
+
+    def remember(self, **facts: object) -> None:
+        with self._on_disk(), self._database:
+            database.write_facts(self._database, **facts)
+
+    def log(self, rows: Sequence[LogRow]) -> None:
+        with self._on_disk():
+            log.append(self._database, rows)
+
+    def apply(self, offered: BinaryIO) -> bool:
+        """False if the bundle is already in force. Raises `Refused` or `DiskError`, having changed nothing."""
+        before = self.bundle
+        try:
+            with self._on_disk():
+                # The bundle in force may hold the only copy of a tombstone.
+                self._save_marks(self.marks)
+                self.bundle = replace_in_force(self.state, self.marks, before, offered)
+        except (Refused, DiskError) as error:
+            with suppress(DiskError):
+                self.remember(last_refusal=str(error))
+            raise
+        with suppress(DiskError):
+            self.remember(last_refusal="")
+        self._settle()
+        return self.bundle is not before
+
+    def keep_capture(self, invitation: str, token: str, sealed: bytes) -> None:
+        with self._on_disk():
+            with self._database:
+                self._database.execute("REPLACE INTO captures VALUES (?, ?, ?)", (invitation, token, sealed))
+            self._save_marks(replace(self.marks, used_invitations=self.marks.used_invitations | {invitation}))
+
+    def report(self, health: Health) -> bytes:
+        number = max(self.marks.report_number, self.bundle.last_report) + 1
+        # A full disk is just what the site needs to hear about, so it must not stop the report.
+        with suppress(DiskError), self._on_disk():
+            self._save_marks(replace(self.marks, report_number=number))
+            # Once reported, rows must outlive the loss of the WAL file, or their numbers would be used again.
+            self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        health = replace(health, last_refusal=self.facts().get("last_refusal", ""))
+        with self._on_disk():
+            segments = tuple(log.segments(self._database, self.bundle.log_held))
+            captures = tuple(sealed for (sealed,) in self._database.execute("SELECT sealed FROM captures"))
+        report = Report(
+            number, self.bundle.number, self.bundle.issued_ms, health, segments, self.marks.tombstones, captures
+        )
+        return seal_report(report, self.state.keys, self.state.site)
+
+    def _settle(self) -> None:
+        """All that follows from the bundle in force. It runs at every start too, so a power cut only delays it."""
+        bundle = self.bundle
+        if bundle is NO_BUNDLE:
+            return
+        erased = {each.token for each in bundle.tombstones if each.standing is Standing.ERASED}
+        with suppress(DiskError), self._on_disk():
+            self._save_marks(replace(self.marks, bundle_number=bundle.number, tombstones=bundle.tombstones))
+            if log.leave_epoch_if_behind(self._database, bundle.log_held):
+                self.repairs.append(Happening(Event.LOG_GAP, Reason.DATABASE, detail="the database was rolled back"))
+            for invitation, token in self._database.execute("SELECT invitation, token FROM captures").fetchall():
+                if invitation in bundle.captures_held or token in erased:
+                    with self._database:
+                        self._database.execute("DELETE FROM captures WHERE invitation = ?", (invitation,))
+                    self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _save_marks(self, marks: Marks) -> None:
+        self.marks = marks
+        if marks != self._saved_marks:
+            write_marks(self.state.folder.marks, marks)
+            self._saved_marks = marks
+
+    def _open_database(self) -> sqlite3.Connection:
+        path = self.state.folder.database
+        if self.marks.bundle_number and not (path.exists() and path.stat().st_size):
+            return self._rebuild_database()
+        try:
+            return database.connect(path)
+        except (database.Damaged, sqlite3.Error, UnicodeDecodeError) as error:
+            return self._rebuild_database() if database.is_damage(error) else self._without_disk()
+        except OSError:
+            return self._without_disk()
+
+    def _rebuild_database(self) -> sqlite3.Connection:
+        path = self.state.folder.database
+        salvaged = database.salvage_log(path)
+        try:
+            database.delete(path)
+            rebuilt = database.connect(path)
+            saved = log.restore(rebuilt, salvaged)
+        except (OSError, sqlite3.Error):
+            return self._without_disk()
+        detail = f"the database was damaged and has been rebuilt; {saved} log rows were saved"
+        self.repairs.append(Happening(Event.LOG_GAP, Reason.DATABASE, detail=detail))
+        return rebuilt
+
+    def _without_disk(self) -> sqlite3.Connection:
+        self.in_memory = True
+        return database.connect(None)
+
+    @contextmanager
+    def _on_disk(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise DiskError(f"Cannot write to {self.state.folder.path}: {error.strerror}.") from error
+        except (database.Damaged, sqlite3.Error) as error:
+            if database.is_damage(error):
+                self._database.close()
+                self._database = self._rebuild_database()
+            raise DiskError(f"Cannot use {self.state.folder.database}: {error}.") from error
