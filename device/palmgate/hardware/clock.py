@@ -1,0 +1,70 @@
+"""The date and time, and whether they can be trusted. Timers never use this: they run on the monotonic clock."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from palmgate.hardware import system
+from palmgate.model.events import Event, Happening, Reason
+from palmgate.model.rules import Moment
+
+STEP_S = 2.0
+BATTERY_SLACK_S = 300.0
+"""A battery clock further behind the last known time than this has stopped at some point."""
+_TOLD = (Reason.SIGNED_TIME, Reason.ENTERED_TIME)
+
+
+@dataclass(frozen=True)
+class Setting:
+    offset_s: float
+    """From the monotonic clock to seconds since 1970."""
+    source: Reason | None = None
+    """None while the time is only a lower bound."""
+
+
+class Clock:
+    """Any thread may read it, because its whole state is swapped at once. One thread sets it."""
+
+    def __init__(
+        self,
+        last_known_s: float,
+        has_battery: bool = False,
+        monotonic: Callable[[], float] = time.monotonic,
+        system_time: Callable[[], float] = time.time,
+    ) -> None:
+        self.has_battery = has_battery
+        self._monotonic, self._system_time = monotonic, system_time
+        self._last_known_s = last_known_s
+        # After a power cut the system's time resumes from a saved one, so it too is only a lower bound.
+        self.setting = Setting(max(last_known_s, system_time()) - monotonic())
+
+    def moment(self) -> Moment:
+        setting = self.setting
+        return Moment(datetime.fromtimestamp(self._monotonic() + setting.offset_s, UTC), setting.source is not None)
+
+    def not_before(self, time_s: float) -> None:
+        if self.setting.source is None:
+            self.setting = Setting(max(self.setting.offset_s, time_s - self._monotonic()))
+
+    def set(self, time_s: float, source: Reason) -> Happening | None:
+        """Returns what to log, if the trust or the time has changed."""
+        if source in _TOLD and self.setting.source is Reason.NETWORK_TIME:
+            return None
+        before, offset_s = self.setting, time_s - self._monotonic()
+        step_s = offset_s - before.offset_s
+        if source is before.source and abs(step_s) < STEP_S:
+            return None
+        self.setting = Setting(offset_s, source)
+        detail = f"moved by {step_s:+.0f} s" if abs(step_s) >= STEP_S else ""
+        return Happening(Event.CLOCK, Reason.CLOCK_STEPPED if source is before.source else source, detail=detail)
+
+    def refresh(self) -> Happening | None:
+        """Follow the best source there is. Reading a battery clock takes a bus transfer, so call this off the loop."""
+        if system.has_network_time():
+            return self.set(self._system_time(), Reason.NETWORK_TIME)
+        if self.has_battery and self.setting.source not in _TOLD:
+            battery_s = system.battery_clock_s()
+            if battery_s is not None and battery_s >= self._last_known_s - BATTERY_SLACK_S:
+                return self.set(battery_s, Reason.BATTERY_CLOCK)
+        return None

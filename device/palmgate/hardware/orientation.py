@@ -1,0 +1,35 @@
+"""Turning and mirroring frames as the config asks."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+
+from palmgate.hardware.sensor import Box
+from palmgate.model.frame import Frame
+
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+
+@dataclass(frozen=True)
+class Orientation:
+    """First the turn, clockwise, and then the mirror."""
+
+    rotation: int = 0
+    mirror: bool = False
+
+    def upright(self, frame: Frame) -> Frame:
+        image, (x, y) = frame.image, frame.sweep
+        if self.rotation:
+            image = cv2.rotate(image, _TURNS[self.rotation])
+        for _ in range(self.rotation // 90):
+            x, y = -y, x
+        if self.mirror:
+            image, x = cv2.flip(image, 1), -x
+        return replace(frame, image=image, sweep=(x, y))
+
+    def on_sensor(self, box: Box) -> Box:
+        if self.mirror:
+            box = Box(1 - box.right, box.top, 1 - box.left, box.bottom)
+        for _ in range(self.rotation // 90):
+            box = Box(box.top, 1 - box.right, box.bottom, 1 - box.left)
+        return box

@@ -1,0 +1,38 @@
+"""What Linux says about the Pi: its time sources, its power and this boot."""
+
+import os
+from pathlib import Path
+
+ROOT_VARIABLE = "PALMGATE_SYSTEM_ROOT"
+"""Names a folder that stands in for / when the Pi is simulated."""
+UNDER_VOLTAGE = "The supply voltage is too low. Use the official supply, and give the lock one of its own."
+
+
+def system_path(name: str) -> Path:
+    return Path(os.environ.get(ROOT_VARIABLE, "/"), name)
+
+
+def has_network_time() -> bool:
+    return system_path("run/systemd/timesync/synchronized").exists()
+
+
+def battery_clock_s() -> int | None:
+    """None if there is no such clock, or if it knows that it has lost power."""
+    seconds = _read(system_path("sys/class/rtc/rtc0/since_epoch"))
+    return int(seconds) if seconds.isdigit() else None
+
+
+def boot_id() -> str:
+    return _read(system_path("proc/sys/kernel/random/boot_id"))
+
+
+def is_under_voltage() -> bool:
+    sensors = system_path("sys/class/hwmon").glob("hwmon*")
+    return any(_read(each / "name") == "rpi_volt" and _read(each / "in0_lcrit_alarm") == "1" for each in sensors)
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text().strip()
+    except OSError:
+        return ""

@@ -1,0 +1,76 @@
+"""The door's own pins: relay, status LEDs, buzzer, siren and switches."""
+
+import time
+from dataclasses import replace
+
+from gpiozero import Factory, InputDevice, OutputDevice
+
+from palmgate.config.sections import Config
+from palmgate.hardware.debounce import Debounced
+from palmgate.hardware.keypads import open_keypad
+from palmgate.hardware.pins import claiming
+from palmgate.model.parts import Inputs, Keypad, Lamps
+
+SETTLE_S = 0.03
+
+
+class PinWiring:
+    def __init__(self, config: Config, pins: Factory) -> None:
+        def output(pin: int | None, active_high: bool = True) -> _Output:
+            return _Output(pin, active_high, pins)
+
+        self._relay = output(config.lock.relay_pin, config.lock.relay_active == "high")
+        self._siren = output(config.alarms.siren_pin)
+        signals = config.signals
+        self._green, self._amber, self._red, self._buzzer = map(
+            output, (signals.green_pin, signals.amber_pin, signals.red_pin, signals.buzzer_pin)
+        )
+        self._has_amber = signals.amber_pin is not None
+        wired = config.inputs
+        switches = {
+            "exit_pressed": (wired.exit_button_pin, wired.exit_pressed_when),
+            "door_open": (wired.door_contact_pin, wired.door_open_when),
+            "tampered": (wired.tamper_pin, wired.tampered_when),
+            "fire": (wired.fire_pin, wired.fire_when),
+            "enrol_pressed": (wired.enrol_button_pin, "closed"),
+        }
+        self._switches = {name: _Switch(pin, when == "closed", pins) for name, (pin, when) in switches.items() if pin}
+        self.keypad: Keypad | None = open_keypad(config.keypad, pins) if config.keypad else None
+        # A long wire takes a moment to rise on the weak internal pull-up.
+        time.sleep(SETTLE_S)
+        self._steady = {name: Debounced(switch.is_active(), SETTLE_S) for name, switch in self._switches.items()}
+
+    def inputs(self, now_s: float) -> Inputs:
+        levels = {name: self._steady[name].update(now_s, switch.is_active()) for name, switch in self._switches.items()}
+        return Inputs(**levels)
+
+    def drive(self, unlocked: bool, lamps: Lamps, siren: bool) -> None:
+        self._relay.set(unlocked)
+        if lamps.amber and not self._has_amber:
+            lamps = replace(lamps, green=True, red=True)
+        self._green.set(lamps.green)
+        self._amber.set(lamps.amber)
+        self._red.set(lamps.red)
+        self._buzzer.set(lamps.buzzer)
+        self._siren.set(siren)
+
+
+class _Output:
+    def __init__(self, pin: int | None, active_high: bool, pins: Factory) -> None:
+        with claiming(f"BCM {pin}"):
+            self._device = OutputDevice(pin, active_high=active_high, pin_factory=pins) if pin else None
+        self._on = False
+
+    def set(self, on: bool) -> None:
+        if self._device and on != self._on:
+            self._device.value = self._on = on
+
+
+class _Switch:
+    def __init__(self, pin: int, active_when_closed: bool, pins: Factory) -> None:
+        with claiming(f"BCM {pin}"):
+            self._device = InputDevice(pin, pull_up=True, pin_factory=pins)
+        self._active_when_closed = active_when_closed
+
+    def is_active(self) -> bool:
+        return self._device.is_active == self._active_when_closed
