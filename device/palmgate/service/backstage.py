@@ -1,0 +1,126 @@
+"""The threads that do the door's slow work, so that its control loop never waits on a disk or a hash."""
+
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+import nacl.pwhash
+from nacl.exceptions import CryptoError
+
+from palmgate.access.entry import PinCheck
+from palmgate.access.signals import Signal
+from palmgate.hardware import system
+from palmgate.model.events import Happening, Reason
+from palmgate.model.rules import Moment
+from palmgate.service.controller import Controller
+from palmgate.service.enrolment import Capturing
+from palmgate.service.records import Records
+from palmgate.store.writer import DiskError
+
+T = TypeVar("T")
+Errand = Callable[[Controller], object]
+"""Something to do on the control loop."""
+ROUNDS_EVERY_S = 2.0
+_DISK_STUCK_AFTER_S = 60.0
+_UNDER_VOLTAGE_SHOWS_S = 600.0  # Dips come and go; each would otherwise be two log rows.
+
+
+class Threads:
+    """One thread owns the records. PINs have another, so that a long sync cannot keep anyone waiting."""
+
+    def __init__(self, records: Records, on_loop: Callable[[Errand], object]) -> None:
+        self._records, self._on_loop = records, on_loop
+        self._disk = ThreadPoolExecutor(1, "disk")
+        self._hashes = ThreadPoolExecutor(1, "pin")
+        self._unsaved_lockouts: dict[str, int] | None = None
+        self._rounds: Future[None] | None = None
+        self._rounds_at_s = self._under_voltage_at_s = -math.inf
+
+    def moment(self) -> Moment:
+        return self._records.clock.moment()
+
+    def record(self, happening: Happening) -> None:
+        self._records.note(happening)
+        self._disk.submit(self._save)
+
+    def store_lockouts(self, lockouts: dict[str, int]) -> None:
+        def save() -> None:
+            self._unsaved_lockouts = lockouts
+            self._save()
+
+        self._disk.submit(save)
+
+    def check_pin(self, check: PinCheck) -> None:
+        def verify() -> None:
+            correct = _is_correct(check)
+            self._on_loop(lambda controller: controller.hear_pin_check(check, correct))
+
+        self._hashes.submit(verify)
+
+    def store_capture(self, capture: Capturing) -> None:
+        def keep(records: Records) -> None:
+            signal = Signal.CAPTURE_DONE
+            try:
+                records.keep_capture(capture)
+            except DiskError:
+                signal = Signal.DENIED
+                self._on_loop(lambda controller: controller.enrolment.reopen(capture.invitation))
+            self._on_loop(lambda controller: controller.play(signal))
+
+        self.with_records(keep)
+
+    def with_records(self, work: Callable[[Records], T]) -> Future[T]:
+        def work_and_save() -> T:
+            try:
+                return work(self._records)
+            finally:
+                self._save()
+
+        return self._disk.submit(work_and_save)
+
+    def step(self, now_s: float, controller: Controller) -> None:
+        if self._rounds and not self._rounds.done():
+            if now_s > self._rounds_at_s + _DISK_STUCK_AFTER_S:
+                controller.set_fault(Reason.DISK, "The disk has stopped answering.")
+        elif now_s >= self._rounds_at_s + ROUNDS_EVERY_S:
+            if self._rounds:
+                self._rounds.result()
+            self._rounds, self._rounds_at_s = self.with_records(self._make_rounds), now_s
+
+    def close(self) -> None:
+        self._hashes.shutdown(cancel_futures=True)
+        self._disk.shutdown()
+
+    def _make_rounds(self, records: Records) -> None:
+        records.refresh_clock()
+        if system.is_under_voltage():
+            self._under_voltage_at_s = time.monotonic()
+        is_recent = time.monotonic() < self._under_voltage_at_s + _UNDER_VOLTAGE_SHOWS_S
+        self._set_fault(Reason.UNDER_VOLTAGE, system.UNDER_VOLTAGE if is_recent else None)
+
+    def _save(self) -> None:
+        """Whatever cannot be written stays in memory, and the next rounds try again."""
+        store = self._records.store
+        fault = (
+            "No database could be made, so the log is only in memory. Free some space and restart." * store.in_memory
+        )
+        try:
+            if self._unsaved_lockouts is not None:
+                store.remember(lockouts=self._unsaved_lockouts)
+                self._unsaved_lockouts = None
+            self._records.flush()
+        except DiskError as error:
+            fault = str(error)
+        self._set_fault(Reason.DISK, fault)
+
+    def _set_fault(self, fault: Reason, detail: str | None) -> None:
+        self._on_loop(lambda controller: controller.set_fault(fault, detail))
+
+
+def _is_correct(check: PinCheck) -> bool:
+    with suppress(CryptoError):
+        return check.pin_hash is not None and nacl.pwhash.argon2id.verify(check.pin_hash.encode(), check.pin.encode())
+    return False

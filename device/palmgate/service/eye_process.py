@@ -1,0 +1,157 @@
+"""The eye process. It owns the camera and the white LEDs, and can only tell the door what it sees."""
+
+import math
+import os
+import queue
+import signal
+import sys
+import threading
+import time
+import traceback
+from pathlib import Path
+from typing import BinaryIO
+
+import cv2
+
+from palmgate.config.sections import Config
+from palmgate.hardware.camera import open_camera
+from palmgate.model.errors import PalmgateError
+from palmgate.model.events import Reason
+from palmgate.model.frame import Frame
+from palmgate.service.eye import Eye
+from palmgate.service.eye_camera import CameraStuck, LastingCamera
+from palmgate.service.eye_lights import FittedLights
+from palmgate.service.eye_look import look
+from palmgate.service.messages import FROM_DOOR, Answer, Message, Pulse, Question, Wanted
+from palmgate.store.in_force import read_in_force
+from palmgate.store.marks import read_marks
+from palmgate.store.state import ReaderState
+
+PULSE_EVERY_S = 0.5
+_EXIT_PATIENCE_S = 1.5
+
+
+class EyeProcess:
+    def __init__(self, state: ReaderState, config: Config, to_door: BinaryIO) -> None:
+        self._state, self._to_door = state, to_door
+        self._camera = LastingCamera(lambda: open_camera(config.camera))
+        self._lights = FittedLights(config.lights, self._camera, state.folder.path) if config.lights else None
+        self._eye = Eye(config.recognition.budget_s, time.monotonic, self._lights.guard if self._lights else None)
+        self._gallery_fault: str | None = None
+        self._wanted_gallery: int | None = None
+        self._frame: Frame | None = None
+        self._pulse, self._pulsed_at_s = Pulse(), -math.inf
+
+    def run(self, orders: queue.SimpleQueue[Wanted | Question | None]) -> None:
+        """Until the door hangs up, which puts None among the orders."""
+        try:
+            order = orders.get()
+            while order:
+                self._obey(order)
+                while orders.empty():
+                    self._watch()
+                order = orders.get()
+        finally:
+            if self._lights:
+                self._lights.put_out()
+        self._camera.close()
+
+    def _watch(self) -> None:
+        frame = self._frame = self._camera.read()
+        if frame:
+            if verdict := self._eye.see(frame):
+                self._tell(verdict)
+            self._camera.follow(frame, self._eye.sight)
+        elif self._lights:
+            self._lights.put_out()
+        self._show_life()
+
+    def _obey(self, order: Wanted | Question) -> None:
+        if isinstance(order, Question):
+            try:
+                self._tell(self._answer(order))
+            except PalmgateError as error:
+                self._tell(Answer(question=order.number, error=str(error)))
+            # A stream of questions must not keep the eye from its work.
+            self._watch()
+            return
+        self._eye.wants_samples = order.samples
+        if order.gallery != self._wanted_gallery:
+            self._wanted_gallery = order.gallery
+            self._load_gallery()
+
+    def _load_gallery(self) -> None:
+        self._tell(Pulse(loading=True))
+        self._gallery_fault, self._pulsed_at_s = None, -math.inf
+        try:
+            self._eye.load(lambda: read_in_force(self._state, read_marks(self._state.folder.marks), True))
+        except PalmgateError as error:
+            self._gallery_fault = str(error)
+
+    def _answer(self, question: Question) -> Answer:
+        if self._frame is None or self._eye.pipeline is None:
+            raise PalmgateError(self._camera.fault or self._gallery_fault or "The camera is still starting.")
+        if question.topic == "look":
+            facts, picture = look(self._eye.pipeline, self._frame, question.picture)
+            return Answer(question=question.number, facts=facts, picture=picture)
+        if self._lights is None:
+            raise PalmgateError("The config has no [lights].")
+        return Answer(question=question.number, facts=self._lights.measure(self._frame))
+
+    def _show_life(self) -> None:
+        faults = {
+            Reason.CAMERA: self._camera.fault,
+            Reason.GALLERY: self._gallery_fault,
+            Reason.LIGHTS: self._lights.fault if self._lights else None,
+        }
+        seeing = self._frame is not None
+        pulse = Pulse(
+            gallery=self._eye.gallery_number,
+            palms=self._eye.palms,
+            seeing=seeing,
+            hand_in_view=seeing and self._eye.sight.visit is not None,
+            undecided_hand=seeing and self._eye.has_undecided_hand,
+            advice=self._eye.sight.advice,
+            faults={reason: detail for reason, detail in faults.items() if detail},
+        )
+        if pulse != self._pulse or time.monotonic() >= self._pulsed_at_s + PULSE_EVERY_S:
+            self._pulse, self._pulsed_at_s = pulse, time.monotonic()
+            self._tell(pulse)
+
+    def _tell(self, message: Message) -> None:
+        self._to_door.write(message.line())
+        self._to_door.flush()
+
+
+def _take_orders(orders: queue.SimpleQueue[Wanted | Question | None]) -> None:
+    for line in sys.stdin.buffer:
+        orders.put(FROM_DOOR.validate_json(line))
+    orders.put(None)
+    time.sleep(_EXIT_PATIENCE_S)
+    os._exit(1)
+
+
+def main(state_folder: str, config_json: str) -> None:
+    # Libraries print to standard output, which must not reach the door as a message.
+    to_door = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    # systemd signals both processes. The door leads, so that a stop is not logged as a fault.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    cv2.setNumThreads(1)
+    orders: queue.SimpleQueue[Wanted | Question | None] = queue.SimpleQueue()
+    threading.Thread(target=_take_orders, args=(orders,), name="orders", daemon=True).start()
+    try:
+        EyeProcess(ReaderState.open(Path(state_folder)), Config.model_validate_json(config_json), to_door).run(orders)
+    except (CameraStuck, BrokenPipeError):
+        pass
+    except PalmgateError as error:
+        to_door.write(Pulse(faults={Reason.EYE: str(error)}).line())
+        to_door.flush()
+    except Exception:
+        traceback.print_exc()
+    # picamera2 closes its camera at exit, and that may hang for ever.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
