@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from palmgate.cli import run, status, sync
+from palmgate.cli import pair, run, status, sync
 from palmgate.cli.running import DEFAULT_STATE, run_app
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(sync.commands)
+app.add_typer(pair.commands)
 app.add_typer(run.commands)
 app.add_typer(status.commands)
 
