@@ -1,0 +1,106 @@
+"""Left or right hand, and the crop, from the finger webs and the palm's width."""
+
+import cv2
+import numpy as np
+
+from palmgate.model.arrays import Array, Image
+from palmgate.model.hands import Hand, Retry
+from palmgate.model.palm import Palm
+from palmgate.model.trace import Trace
+from palmgate.vision.contour.pictures import draw_distances, draw_webs
+from palmgate.vision.contour.silhouette import Silhouette, find_silhouette, is_busy
+from palmgate.vision.contour.webs import Webs, find_webs, on_frame_edge
+
+WORKING_SIDE_PX = 640
+STRICTER = (0.15, 0.3, 0.45)  # A stricter threshold finds the shadow between fingers that touch.
+SLEEVE = np.array([[-1.3, 2], [1.3, 2], [4, 12], [-4, 12]])  # Where a cuff may be: palm radii from the webs.
+CROP_DROP = 1 / 10  # Of the palm's width, as is the next.
+CROP_SIDE = 2 / 3
+PALM_WIDTH = (1.45, 2.5)  # In spans from web A to web B. Anything else is not a lone open hand.
+MIN_SKIN_IN_CROP = 0.95
+
+
+class ContourLocator:
+    def locate(self, image: Image, trace: Trace | None = None) -> Palm | Retry:
+        small, to_image = _shrink(image)
+        palm = _locate(small, 0.0, trace)
+        if palm is Retry.OPEN_HAND:
+            retries = (_locate(small, stricter, trace) for stricter in STRICTER)
+            palm = next((found for found in retries if isinstance(found, Palm)), palm)
+        return palm if isinstance(palm, Retry) else Palm(image, to_image @ palm.to_image, palm.hand)
+
+    def track(self, image: Image) -> Palm | Retry:
+        return self.locate(image)
+
+
+def _locate(image: Image, stricter: float, trace: Trace | None) -> Palm | Retry:
+    shape = find_silhouette(image, stricter, trace)
+    if isinstance(shape, Retry):
+        return shape
+    webs = find_webs(shape)
+    sleeve = None if webs is None else webs.origin + SLEEVE * shape.radius @ webs.axes
+    if is_busy(image, shape, sleeve):
+        return Retry.BUSY_BACKGROUND
+    if webs is None:
+        return Retry.OPEN_HAND
+    sides = _palm_sides(shape, webs)
+    if sides is None:
+        return Retry.CENTRE
+    width = float(np.linalg.norm(sides[1] - sides[0]))
+    if not PALM_WIDTH[0] < width / webs.span < PALM_WIDTH[1]:
+        return Retry.OPEN_HAND
+
+    across, down = webs.axes * width
+    corner = webs.origin + CROP_DROP * down - CROP_SIDE / 2 * across
+    to_image = np.vstack([np.column_stack([CROP_SIDE * across, CROP_SIDE * down, corner]), [0, 0, 1]])
+    palm = Palm(image, to_image, _which_hand(shape, webs, width))
+    if trace:
+        trace("radial-distance", draw_distances(webs))
+        trace("webs", draw_webs(image, shape, webs, sides, palm.corners()))
+    return palm if _skin_share(shape, palm) >= MIN_SKIN_IN_CROP else Retry.CENTRE
+
+
+def _skin_share(shape: Silhouette, palm: Palm) -> float:
+    to_mask = palm.to_image @ np.diag([1 / 31, 1 / 31, 1])
+    return float(cv2.warpPerspective(shape.mask, to_mask, (32, 32), flags=cv2.WARP_INVERSE_MAP).mean()) / 255
+
+
+def _shrink(image: Image) -> tuple[Image, Array]:
+    """A small copy, and the homography from its pixels to the original's."""
+    height, width = image.shape[:2]
+    shrink = max(1.0, max(height, width) / WORKING_SIDE_PX)
+    size = max(1, round(width / shrink)), max(1, round(height / shrink))
+    x, y = width / size[0], height / size[1]
+    to_image = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA), to_image
+
+
+def _palm_sides(shape: Silhouette, webs: Webs) -> Array | None:
+    """The paper's F1 and F2: where the outline crosses the line half a span below the webs."""
+    across, down = webs.upright(shape.outline).T
+    below = down > webs.span / 2
+    crossings = np.flatnonzero(below != np.roll(below, 1))
+    sides = []
+    for side in (crossings[across[crossings] < 0], crossings[across[crossings] > 0]):
+        if not len(side):
+            return None
+        sides.append(side[np.argmin(abs(across[side]))])
+    if on_frame_edge(shape)[:, sides].any():
+        return None
+    return shape.outline[sides]
+
+
+def _which_hand(shape: Silhouette, webs: Webs, width: float) -> Hand:
+    """With the fingers up and the palm to the camera, a left hand has its thumb on the left."""
+    if webs.thumb is not None:
+        points = webs.upright(np.vstack([webs.fingers, webs.thumb]))
+        first, *_, fourth = points[np.argsort(points[:, 0])]
+        return Hand.LEFT if first[1] > fourth[1] else Hand.RIGHT
+
+    # With only three webs the thumb is out of view, so its side is the one where more skin meets the frame.
+    across, down = webs.upright(shape.outline[on_frame_edge(shape).any(0)]).T / width
+    beside_palm = across[(down > 0.2) & (down < 1) & (abs(across) > 0.5)]
+    left, right = np.count_nonzero(beside_palm < 0), np.count_nonzero(beside_palm > 0)
+    if left == right:
+        return Hand.UNKNOWN
+    return Hand.LEFT if left > right else Hand.RIGHT
