@@ -11,6 +11,7 @@ from importlib import resources
 import numpy as np
 from numpy.typing import ArrayLike
 
+from palmgate.matching.thresholds import StrangerTail
 from palmgate.model.arrays import Array
 from palmgate.model.errors import PalmgateError
 
@@ -37,6 +38,13 @@ class Fit:
         ):
             raise self.damaged(name)
         return found
+
+    def tails(self) -> list[StrangerTail]:
+        """How strangers scored on each set that the fit was calibrated on: rows of score, rate and decay."""
+        rows = self.array("tails", None, 3)
+        if not len(rows) or (rows[:, 1:] <= 0).any():
+            raise self.damaged("tails")
+        return [StrangerTail(*row) for row in rows.tolist()]
 
     def damaged(self, name: str) -> PalmgateError:
         return PalmgateError(f'The {self.method} fit is damaged: "{name}" is missing or wrong. Fit it again.')
