@@ -1,7 +1,9 @@
 """Palms whose owners are known: what every fitting function takes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from palmgate.model.errors import PalmgateError
 from palmgate.model.hands import Hand
@@ -35,6 +37,13 @@ def enough_to_fit(palms: Sequence[LabelledPalm]) -> list[LabelledPalm]:
     usable = [palm for palm in palms if palm.enrolled and palm.probes]
     if len(usable) < MIN_PALMS_TO_FIT:
         raise TooFewPalms(
-            f"Fitting needs {MIN_PALMS_TO_FIT} palms with two or more usable pictures each, and there are {len(usable)}."
+            f"Fitting needs {MIN_PALMS_TO_FIT} palms with two usable pictures each, and there are {len(usable)}."
         )
     return usable
+
+
+def halves(people: Iterable[str], seed: int = 0) -> tuple[set[str], set[str]]:
+    """The people in two random groups of equal size. A person's two hands stay together."""
+    order = sorted(set(people))
+    shuffled = [order[place] for place in np.random.default_rng(seed).permutation(len(order))]
+    return set(shuffled[::2]), set(shuffled[1::2])

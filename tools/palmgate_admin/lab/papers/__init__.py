@@ -1,0 +1,1 @@
+"""The published tables of both papers, redone on any labelled set."""

@@ -1,0 +1,74 @@
+"""Makes the fits that ship with `region-lbp` and `wavelet-pca`: `python -m palmgate_admin.lab.shipped --help`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from palmgate.matching import region_lbp, wavelet_pca
+from palmgate.matching.closeness import closeness_tail, score_threshold
+from palmgate.model.recognition import DEFAULT_STRANGER_RATE
+from palmgate.vision.images import image_files
+from palmgate.vision.locators import LOCATORS
+from palmgate_admin.lab.calibration import stranger_scores, uncalibrated, with_tails
+from palmgate_admin.lab.finding import Finder
+from palmgate_admin.lab.labelled import MIN_PALMS_TO_FIT, LabelledPalm
+from palmgate_admin.lab.layouts import Shot, read_layout
+from palmgate_admin.lab.learners import Variant, region_learner, wavelet_learner
+from palmgate_admin.lab.progress import shown
+from palmgate_admin.lab.splits import Roles, Split
+
+
+def main(
+    crops: Annotated[Path, typer.Option(help="Ready-cut crops from two sessions, with the hands named.")],
+    photos: Annotated[list[Path], typer.Option(help="Photos of hands, a folder for each palm. Repeatable.")],
+    strangers: Annotated[list[Path], typer.Option(help="Unlabelled photos of other people. Repeatable.")],
+    output: Annotated[Path, typer.Option(help="The folder to write the fits to.")],
+) -> None:
+    """Fit both papers' methods, and calibrate their thresholds on every set under both locators."""
+    finder, shots = Finder(crops, named_hands=True), read_layout(crops, "folders")[0]
+    to_select_on = finder.labelled(Split(3).apply(shots), shown)
+    splits = {"1 enrolled": Split(1), "6 enrolled": Split(6), "one session": Split(6, "within")}
+    sets = {f"{crops.name}, {name}": finder.labelled(split.apply(shots), shown) for name, split in splits.items()}
+    # Two pictures of each crop palm, so that they do not outweigh the photos.
+    to_project = [replace(palm, enrolled=palm.enrolled[:1], probes=palm.probes[:1]) for palm in to_select_on]
+    pairs = {name: (palms, palms) for name, palms in sets.items()}
+
+    others = [palm for folder in strangers for palm in _unlabelled(folder)]
+    to_project += others
+    for folder in photos:
+        shots = read_layout(folder, "folders")[0]
+        for locator in LOCATORS:
+            finder = Finder(folder, locator)
+            for count in (1, 2):
+                palms = finder.labelled(Split(count).apply(shots), shown)
+                if sum(bool(palm.enrolled and palm.probes) for palm in palms) >= MIN_PALMS_TO_FIT:
+                    pairs[f"{folder.name}, {locator}, {count} enrolled"] = palms, palms
+                    pairs[f"strangers at {folder.name}, {locator}, {count} enrolled"] = palms, others
+            to_project += palms
+
+    learnt = {
+        region_lbp.METHOD: region_learner(Variant())(to_select_on),
+        wavelet_pca.METHOD: wavelet_learner(Variant())(to_project),
+    }
+    for method, arrays in learnt.items():
+        matcher, tails = uncalibrated(method, arrays), []
+        for name, (gallery, probes) in pairs.items():
+            scores = stranger_scores(matcher, gallery, probes)
+            tails.append(closeness_tail(scores))
+            threshold = score_threshold(tails[-1:], 1, DEFAULT_STRANGER_RATE)
+            typer.echo(f"{method}, {name}: {len(scores)} pairs, best {scores.max():.3f}, threshold {threshold:.3f}")
+        (output / f"{method}.npz").write_bytes(with_tails(method, arrays, tails))
+
+
+def _unlabelled(folder: Path) -> Sequence[LabelledPalm]:
+    """Each photo as a probe of its own. They may repeat a palm, so they are never compared with each other."""
+    shots = [Shot(file.relative_to(folder), str(file), str(file)) for file in image_files([folder])]
+    found = Finder(folder).labelled([Roles([shot], [shot]) for shot in shots], shown)
+    return [replace(palm, enrolled=[]) for palm in found]
+
+
+if __name__ == "__main__":
+    typer.run(main)
