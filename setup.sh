@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Install Palmgate, then run its demo or its checks.
 set -euo pipefail
+called_from=$PWD
 cd "$(dirname "$0")"
+checkout=$PWD
 
 usage() {
     cat <<'TEXT'
@@ -56,7 +58,8 @@ case "$command" in
         pytest -m long --timeout 0 "$@"
         ;;
     reader)
-        exec install/reader.sh "$@"
+        cd "$called_from"
+        exec "$checkout/install/reader.sh" "$@"
         ;;
     -h | --help)
         usage

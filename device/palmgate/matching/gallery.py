@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from palmgate.matching.matcher import Matcher, never
+from palmgate.matching.matcher import Matcher, Scores, never
+from palmgate.model.arrays import Array
 from palmgate.model.errors import PalmgateError
-from palmgate.model.hands import Retry
+from palmgate.model.hands import Hand, Retry
 from palmgate.model.palm import Palm
 from palmgate.model.recognition import DEFAULT_STRANGER_RATE, Identification, Outcome, Template
 
@@ -44,29 +45,35 @@ class Gallery:
         return max(self._matcher.threshold(len(self), self._stranger_rate / frames), self._min_threshold)
 
     def people_matching(self, palm: Palm) -> list[str]:
-        """Everyone whom this palm would be taken for, closest first, after a whole search."""
-        if not self._people:
-            return []
-        return self._reaching(self._index.search(palm).by_template, self.threshold())
+        """Everyone whom this palm would be taken for, closest first. The search does not stop at the first."""
+        return self._reaching(self._search(palm, np.inf, never).by_template, self.threshold())
 
     def identify(
         self, palm: Palm, frames: int = TRIES_PER_VISIT, out_of_time: Callable[[], bool] = never
     ) -> Identification:
-        if not self._people:
-            return Identification(Outcome.NO_MATCH, "stranger")
         threshold = self.threshold(frames)
-        scores = self._index.search(palm, threshold, out_of_time)
+        scores = self._search(palm, threshold, out_of_time)
         people = self._reaching(scores.by_template, threshold)
         if not people and not scores.complete:
             return Identification.retry(Retry.OVERRUN)
-        best = int(scores.by_template.argmax())
-        score = float(scores.by_template[best])
+        score = float(scores.by_template.max(initial=-np.inf))
         if score == -np.inf:
             return Identification(Outcome.NO_MATCH, "stranger")
+        closest = self._people[scores.by_template.argmax()]
         if len(people) == 1:
-            return Identification(Outcome.MATCH, "matched", people[0], people[0], score)
-        return Identification(Outcome.NO_MATCH, "ambiguous" if people else "stranger", None, self._people[best], score)
+            return Identification(Outcome.MATCH, "matched", closest, closest, score)
+        return Identification(Outcome.NO_MATCH, "ambiguous" if people else "stranger", None, closest, score)
 
-    def _reaching(self, scores: np.ndarray, threshold: float) -> list[str]:
+    def _search(self, palm: Palm, enough: float, out_of_time: Callable[[], bool]) -> Scores:
+        """That hand's templates and, failing those, the other hand's in case one side was a mirrored selfie."""
+        if not self._people:
+            return Scores(np.empty(0))
+        scores = self._index.search(palm, enough, out_of_time)
+        if palm.hand is Hand.UNKNOWN or not scores.complete or scores.by_template.max() >= enough:
+            return scores
+        mirrored = self._index.search(palm.mirrored(), enough, out_of_time)
+        return Scores(np.maximum(scores.by_template, mirrored.by_template), mirrored.complete)
+
+    def _reaching(self, scores: Array, threshold: float) -> list[str]:
         rows = sorted(np.flatnonzero(scores >= threshold), key=lambda row: -scores[row])
         return list(dict.fromkeys(self._people[row] for row in rows))

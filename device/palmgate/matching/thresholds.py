@@ -34,7 +34,8 @@ class StrangerTail:
         """Fit the top `rate` of strangers' scores. Where a search scored only the closest, `pairs` counts them all."""
         pairs = pairs or scores.size
         ranked = np.sort(scores[np.isfinite(scores)], axis=None)[::-1]
-        count = max(round(rate * pairs), MIN_TAIL_SCORES)
+        # Among a search's closest few, only the upper part is sure to miss no pair that would have scored as high.
+        count = max(min(round(rate * pairs), len(ranked) // 4), MIN_TAIL_SCORES)
         if len(ranked) <= count:
             raise PalmgateError(f"Too few pairs of different palms to set a threshold: {len(ranked)} were scored.")
         return cls(float(ranked[count]), count / pairs, float(np.mean(ranked[:count] - ranked[count])))

@@ -1,28 +1,25 @@
-"""From a person's pictures to their templates."""
+"""From a person's samples to their templates."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
-import cv2
-
+from palmgate.matching.aligned_lbp.matcher import AlignedLbp
 from palmgate.matching.gallery import Gallery
-from palmgate.model.arrays import Image
 from palmgate.model.errors import PalmgateError
-from palmgate.model.hands import Hand, Retry
-from palmgate.model.palm import Palm
+from palmgate.model.hands import Hand
 from palmgate.model.recognition import Sample, Template
 from palmgate.recognition.pipeline import Pipeline
-from palmgate.vision.images import decode_image, fit_within
+from palmgate.recognition.samples import Capture, reopen, take_sample
+
+__all__ = ["Capture", "EnrolledPalm", "EnrolmentRefused", "enrol", "rebuild", "reopen", "take_sample"]
+
+# A set has few pairs, so a far lower score than the door's is enough to say that two samples show one palm.
+_MIXED_SET_RATE = 0.01
 
 
 class EnrolmentRefused(PalmgateError):
     """These samples must not be enrolled for this person."""
-
-
-@dataclass(frozen=True)
-class Capture:
-    sample: Sample
-    palm: Palm
 
 
 @dataclass(frozen=True)
@@ -31,38 +28,25 @@ class EnrolledPalm:
     samples: list[Sample]
 
 
-def take_sample(pipeline: Pipeline, image: Image, is_crop: bool = False) -> Capture | Retry:
-    palm = pipeline.find(image, is_crop)
-    if isinstance(palm, Retry):
-        return palm
-    picture = cv2.imencode(".png" if is_crop else ".jpg", fit_within(image, 1280))[1]
-    return Capture(Sample(picture.tobytes(), palm.hand, is_crop), palm)
-
-
-def reopen(pipeline: Pipeline, sample: Sample) -> Capture | Retry:
-    palm = pipeline.find(decode_image(sample.picture), sample.is_crop)
-    return palm if isinstance(palm, Retry) else Capture(sample, palm)
-
-
 def enrol(
     pipeline: Pipeline, gallery: Gallery, person: str, captures: Sequence[Capture], stored: Sequence[Sample] = ()
 ) -> list[EnrolledPalm]:
+    """A palm for each hand among `captures`, to replace what is `stored` for that hand. Raises `EnrolmentRefused`."""
     enrolled = []
     for hand in dict.fromkeys(capture.sample.hand for capture in captures):
         new = [capture for capture in captures if capture.sample.hand is hand]
-        for capture in new:
+        old = _reopened(pipeline, stored, hand)
+        kept = _varied(new, old, pipeline.matcher.max_samples)
+        # The kept samples are one palm, and its two least alike come first.
+        for capture in kept[:2]:
             if others := [other for other in gallery.people_matching(capture.palm) if other != person]:
                 raise EnrolmentRefused(f"this palm is already enrolled as {others[0]}")
-        every = _reopened(pipeline, stored, hand) + new
-        first = pipeline.gallery([_template(pipeline, person, every[:1])])
-        if not all(first.people_matching(capture.palm) for capture in every):
-            raise EnrolmentRefused("the pictures show more than one palm")
-        kept = every[-pipeline.matcher.max_samples :]
         enrolled.append(EnrolledPalm(_template(pipeline, person, kept), [capture.sample for capture in kept]))
     return enrolled
 
 
 def rebuild(pipeline: Pipeline, person: str, samples: Sequence[Sample]) -> list[Template]:
+    """A template for each hand that has a picture in which this locator finds the palm."""
     by_hand = [_reopened(pipeline, samples, hand) for hand in Hand]
     return [_template(pipeline, person, captures) for captures in by_hand if captures]
 
@@ -73,5 +57,50 @@ def _reopened(pipeline: Pipeline, samples: Sequence[Sample], hand: Hand) -> list
 
 
 def _template(pipeline: Pipeline, person: str, captures: Sequence[Capture]) -> Template:
-    data = pipeline.matcher.encode([capture.palm for capture in captures])
+    data = pipeline.matcher.encode([capture.palm for capture in captures[: pipeline.matcher.max_samples]])
     return Template(person, captures[0].sample.hand, pipeline.matcher.version, data)
+
+
+def _varied(new: list[Capture], old: list[Capture], count: int) -> list[Capture]:
+    """The first new capture, then those least like the ones before them. Refuses any that is like none at all."""
+    first, *waiting = {capture.sample.picture: capture for capture in new + old}.values()
+    if not waiting:
+        return [first]
+    linked = _OnePalm(first)
+    likeness: list[tuple[float, Capture]] = []
+    while waiting:
+        scored = [(linked.admit(capture), capture) for capture in waiting]
+        unlinked = [capture for score, capture in scored if score is None]
+        if len(unlinked) == len(waiting):
+            is_old = all(any(capture is each for each in old) for capture in unlinked)
+            raise EnrolmentRefused(
+                "this is not the palm that is enrolled for that hand: remove that one first"
+                if is_old
+                else "the pictures show more than one palm"
+            )
+        likeness += [(score, capture) for score, capture in scored if score is not None]
+        waiting = unlinked
+    return [first, *(capture for _, capture in sorted(likeness, key=lambda pair: pair[0]))][:count]
+
+
+class _OnePalm:
+    """Samples that are each like another. The default method judges, as the others turn too many true pairs away."""
+
+    def __init__(self, first: Capture) -> None:
+        self._judge = _default_matcher()
+        self._index = self._judge.index()
+        self._alike = self._judge.threshold(1, _MIXED_SET_RATE)
+        self._unindexed = [first]
+
+    def admit(self, capture: Capture) -> float | None:
+        """How like its closest sample this one is, or None if it is another palm."""
+        for each in self._unindexed:
+            self._index.add([Template("", Hand.UNKNOWN, self._judge.version, self._judge.encode([each.palm]))])
+        score = float(self._index.search(capture.palm, self._alike).by_template.max())
+        self._unindexed = [capture] if score >= self._alike else []
+        return score if self._unindexed else None
+
+
+@cache
+def _default_matcher() -> AlignedLbp:
+    return AlignedLbp()

@@ -4,13 +4,14 @@ import itertools
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from palmgate.matching.gallery import TRIES_PER_VISIT, Gallery
 from palmgate.model.frame import Frame
 from palmgate.model.hands import Retry
 from palmgate.model.palm import Palm
 from palmgate.model.recognition import Identification, Outcome
+from palmgate.recognition.best_frames import BestFrames
 from palmgate.recognition.pipeline import Pipeline
 from palmgate.vision.motion import MotionGate
 
@@ -37,6 +38,7 @@ class _Visit:
     seen_at_s: float
     last_place: tuple[float, Palm] | None = None
     usable_at_s: float | None = None
+    frames: BestFrames = field(default_factory=BestFrames)
     tries: int = 0
     closest: Identification | None = None
     decided: bool = False
@@ -86,10 +88,11 @@ class Visits:
             visit.usable_at_s = now_s
         next_try_s = visit.usable_at_s + visit.tries / (TRIES_PER_VISIT - 1) * _TRIES_SPAN * self._budget_s
         if now_s < next_try_s:
+            visit.frames.offer(palm)
             return self._verdict_if_late(visit)
 
         visit.tries += 1
-        result = self.gallery.identify(palm, out_of_time=lambda: self._is_late(visit))
+        result = self.gallery.identify(visit.frames.combined_with(palm), out_of_time=lambda: self._is_late(visit))
         if result.decision is Outcome.MATCH:
             return _close(visit, Identification.retry(Retry.OVERRUN) if self._is_late(visit) else result)
         if result.reason == "ambiguous":
@@ -98,6 +101,7 @@ class Visits:
             visit.closest = max(result, visit.closest or result, key=lambda tried: tried.score or -math.inf)
         if visit.tries == TRIES_PER_VISIT or self._is_late(visit):
             return _close(visit, visit.closest or result)
+        visit.frames.offer(palm)
         return None
 
     def _is_late(self, visit: _Visit) -> bool:

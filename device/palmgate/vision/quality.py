@@ -1,19 +1,97 @@
-"""Whether a palm is good enough to match, and if not, what the person can do about it."""
+"""Whether a palm is good enough to match or to enrol, and if not, what the person can do about it.
+
+The limits lie just outside what real palms show. A probe is judged leniently, since a poor one merely fails to match.
+A poor template would fail its owner for years and could resemble strangers, so enrolment is strict.
+"""
+
+import math
+from functools import cached_property
 
 import cv2
+import numpy as np
 
+from palmgate.model.arrays import Array
 from palmgate.model.hands import Retry
 from palmgate.model.palm import Palm
 
+MIN_SIDE_PX = 48
+MIN_ENROLMENT_SIDE_PX = 64
+
+_CROP_PX = 128
+_GLARE_LEVEL = 252
+_DIM_LEVEL = 60
+_GRAIN_IN_WRINKLES = 0.31
+
+
+class Detail:
+    """How much a crop varies at each scale, in grey levels. Medians, so that one bold line or shadow counts little."""
+
+    def __init__(self, palm: Palm) -> None:
+        self.crop = palm.crop(_CROP_PX)
+        self.brightness = float(cv2.mean(self.crop)[0])
+        self.glare = cv2.countNonZero(cv2.compare(self.crop, _GLARE_LEVEL, cv2.CMP_GE)) / self.crop.size  # type: ignore[call-overload]
+        self._sharp = cv2.GaussianBlur(self.crop.astype(np.float32), (5, 5), 0.8)
+        halved = cv2.pyrDown(self._sharp)
+        soft = cv2.GaussianBlur(halved, (5, 5), 0.5)
+        softer = cv2.GaussianBlur(soft, (9, 9), 1.4)
+        self._creases = (soft - softer)[::2, ::2]
+        self.wrinkles = _typical(self._sharp[::4, ::4] - soft[::2, ::2])
+        self.creases = _typical(self._creases)
+        quarter = np.ascontiguousarray(softer[::2, ::2])
+        self.shading = _typical(quarter - cv2.GaussianBlur(quarter, (7, 7), 1.4))
+
+    @cached_property
+    def grain(self) -> float:
+        return _typical((self.crop - self._sharp)[::2, ::2])
+
+    @property
+    def true_wrinkles(self) -> float:
+        """Less what the grain adds, which would make a blurred or averaged palm look sharp."""
+        return math.sqrt(max(self.wrinkles**2 - (_GRAIN_IN_WRINKLES * self.grain) ** 2, 0))
+
+    @cached_property
+    def boldness(self) -> float:
+        """About 1.3 where creases are spread over the palm, and more where a few marks stand out from a blank."""
+        return float(np.abs(self._creases).mean()) / self.creases
+
+
+def _typical(differences: Array) -> float:
+    sizes = np.abs(differences).ravel()
+    return float(np.partition(sizes, sizes.size // 2)[sizes.size // 2]) + 1e-3
+
 
 def fault(palm: Palm) -> Retry | None:
-    if palm.side_px < 40:
-        return Retry.CLOSER
-    crop = palm.crop(64)
-    if crop.mean() < 15:
-        return Retry.TOO_DARK
-    if crop.mean() > 248:
+    """Why this palm is not worth searching for."""
+    return _placing_fault(palm, MIN_SIDE_PX, min_in_picture=0.8) or _picture_fault(Detail(palm))
+
+
+def enrolment_fault(palm: Palm) -> Retry | None:
+    """Why this palm, which has no `fault`, should still not be enrolled."""
+    if misplaced := _placing_fault(palm, MIN_ENROLMENT_SIDE_PX, min_in_picture=0.9):
+        return misplaced
+    detail = Detail(palm)
+    if detail.glare > 0.15:
         return Retry.TOO_BRIGHT
-    if cv2.Laplacian(crop, cv2.CV_32F).std() < 1:
+    if detail.creases < 0.35 or detail.grain > 2.1 * detail.creases:
+        return Retry.TOO_DARK if detail.brightness < 2 * _DIM_LEVEL else Retry.NO_TEXTURE
+    if detail.boldness > 1.9:
         return Retry.NO_TEXTURE
-    return None
+    return Retry.HOLD_STILL if detail.shading > 5.1 * detail.true_wrinkles else None
+
+
+def _placing_fault(palm: Palm, min_side_px: int, min_in_picture: float) -> Retry | None:
+    if palm.side_px < min_side_px:
+        return Retry.CLOSER
+    if palm.is_crop or palm.in_picture(16).mean() >= min_in_picture:
+        return None
+    return Retry.FURTHER if palm.side_px > 0.6 * min(palm.image.shape[:2]) else Retry.CENTRE
+
+
+def _picture_fault(detail: Detail) -> Retry | None:
+    if detail.glare > 0.4:
+        return Retry.TOO_BRIGHT
+    if detail.brightness < 16:
+        return Retry.TOO_DARK
+    if detail.creases < 0.2:
+        return Retry.TOO_DARK if detail.brightness < _DIM_LEVEL else Retry.NO_TEXTURE
+    return Retry.HOLD_STILL if detail.shading > 7 * detail.wrinkles else None

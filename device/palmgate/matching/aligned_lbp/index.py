@@ -89,8 +89,9 @@ class AlignedIndex:
         coarse, fine = self._parts["coarse"].array[row], self._parts["fine"].array[row]
         warp = probe.aligner.refine(coarse, pose.warp())
         contrasts = COARSE.contrasts(probe.texture.coarse, warp)
-        differing = from_blocks(coarse) ^ pack(contrasts), fine ^ FINE.codes(probe.texture.fine, warp)
-        return region_agreement(*differing, contrasts)
+        return region_agreement(
+            (from_blocks(coarse), fine), (pack(contrasts), FINE.codes(probe.texture.fine, warp)), contrasts
+        )
 
 
 class _Probe:

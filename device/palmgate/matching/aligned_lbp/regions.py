@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from palmgate.matching.aligned_lbp.codes import DIRECTIONS
+from palmgate.matching.aligned_lbp.regularity import discount
 from palmgate.model.arrays import Array
 from palmgate.model.hands import Hand
 
@@ -20,16 +21,17 @@ _HALF_WEIGHT_STRENGTH = 2.0  # In multiples of the palm's median.
 _EVERY_DIRECTION = np.ones(DIRECTIONS, np.float32)
 
 
-def region_agreement(coarse_differences: Array, fine_differences: Array, contrasts: Array) -> Array:
+def region_agreement(template: tuple[Array, Array], probe: tuple[Array, Array], contrasts: Array) -> Array:
     """Three rows with a value for each region: weighted coarse agreement, weighted fine agreement and weight.
 
-    The differences are template codes XOR probe codes. Where the probe's contrasts are strongest, codes count
-    least: those are the main lines, which many palms share, and the edges of glare and shadow.
+    Each palm is its coarse and fine codes. Where the probe's contrasts are strongest, codes count least: those are
+    the main lines, which many palms share, and the edges of glare and shadow.
     """
     strength = np.abs(contrasts) @ _EVERY_DIRECTION
     median = np.partition(strength, strength.size // 2, axis=None)[strength.size // 2]
     weight = 1 / (1 + (strength / (_HALF_WEIGHT_STRENGTH * median + np.float32(1e-9))) ** 2)
-    planes = [cv2.LUT(differences, _AGREEMENT) * weight for differences in (coarse_differences, fine_differences)]
+    worth = weight * np.float32(discount(template, probe))
+    planes = [cv2.LUT(stored ^ seen, _AGREEMENT) * worth for stored, seen in zip(template, probe, strict=True)]
     stacked = np.concatenate([*planes, weight])
     return cv2.resize(stacked, (GRID, 3 * GRID), interpolation=cv2.INTER_AREA).reshape(3, REGIONS)
 

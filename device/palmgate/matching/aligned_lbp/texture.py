@@ -13,9 +13,10 @@ MARGIN_PX = 24
 """A probe's crop may be off by this much and still hold everything that its template does."""
 PATCH_PX = CROP_PX + 2 * MARGIN_PX
 
-_GLARE_LEVEL = 252
+_GLARE_LEVEL = 250
 _SHADOW_LEVEL = 4
-_HALO = cv2.getStructuringElement(cv2.MORPH_RECT, (7, 7))
+_HALO = np.ones((9, 9), np.uint8)
+_SURROUNDINGS = (21, 21)
 _DITHER_LEVELS = 0.05
 
 
@@ -27,11 +28,14 @@ class Texture:
     """
 
     def __init__(self, palm: Palm, is_probe: bool) -> None:
-        self._patch = palm.crop(CROP_PX, MARGIN_PX).astype(np.float32)
+        crop = palm.crop(CROP_PX, MARGIN_PX)
+        self._patch = crop.astype(np.float32)
         self._is_probe = is_probe
-        half = cv2.pyrDown(self._patch)
-        self._skin = _skin(palm, half)
-        self.coarse = self._band(half, self._skin, 0.87, 3.4)
+        self._skin = palm.in_picture(CROP_PX // 2, MARGIN_PX // 2)
+        darkest, brightest, _, _ = cv2.minMaxLoc(crop)
+        if darkest <= _SHADOW_LEVEL or brightest >= _GLARE_LEVEL:
+            self._leave_out_clipped(crop)
+        self.coarse = self._band(cv2.pyrDown(self._patch), self._skin, 0.87, 3.4)
         """Creases, at half size."""
 
     @cached_property
@@ -39,6 +43,16 @@ class Texture:
         """Wrinkles, at full size."""
         skin = cv2.resize(self._skin, self._patch.shape, interpolation=cv2.INTER_NEAREST)
         return self._band(self._patch, skin, 1.1, 2.2)
+
+    def _leave_out_clipped(self, crop: Image) -> None:
+        """Glare and deep shadow take the level of the skin around them, or their edges would ring through it."""
+        # One clipped pixel is only grain.
+        smooth = cv2.blur(crop, (3, 3))
+        exposed = cv2.erode(((smooth > _SHADOW_LEVEL) & (smooth < _GLARE_LEVEL)).view(np.uint8), _HALO)
+        weight = exposed + np.float32(1e-4)
+        around = cv2.blur(self._patch * weight, _SURROUNDINGS) / cv2.blur(weight, _SURROUNDINGS)
+        np.copyto(self._patch, around, where=exposed == 0)
+        self._skin &= exposed[::2, ::2]
 
     def _band(self, grey: Array, skin: Image, narrow_px: float, wide_px: float) -> Array:
         band = _blur(grey, narrow_px) - _blur(grey, wide_px)
@@ -50,12 +64,6 @@ class Texture:
 def _blur(grey: Array, sigma_px: float) -> Array:
     side = 2 * round(2.5 * sigma_px) + 1
     return cv2.GaussianBlur(grey, (side, side), sigma_px)
-
-
-def _skin(palm: Palm, half: Array) -> Image:
-    """1 for each pixel of the half-size patch that is in the picture, and clear of glare and deep shadow."""
-    exposed = cv2.erode(((half > _SHADOW_LEVEL) & (half < _GLARE_LEVEL)).view(np.uint8), _HALO)
-    return exposed & palm.in_picture(CROP_PX // 2, MARGIN_PX // 2)
 
 
 @cache

@@ -1,0 +1,61 @@
+"""Combining a visit's best frames. In dim light their average shows lines that the grain hides in any one of them."""
+
+import cv2
+import numpy as np
+
+from palmgate.model.arrays import Array
+from palmgate.model.palm import Palm
+from palmgate.vision.quality import Detail
+
+KEPT = 4
+
+_CROP_PX, _MARGIN_PX = 128, 24
+_PATCH_PX = _CROP_PX + 2 * _MARGIN_PX
+_TO_PATCH = np.array([[_CROP_PX, 0, _MARGIN_PX - 0.5], [0, _CROP_PX, _MARGIN_PX - 0.5], [0, 0, 1]])
+_MIN_CORRELATION = 0.4  # Below this it is another hand, or the same one badly placed.
+_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.003)
+
+
+class BestFrames:
+    def __init__(self) -> None:
+        self._kept: list[tuple[float, Array]] = []
+
+    def offer(self, palm: Palm) -> None:
+        """Keep this frame's palm if it is among the sharpest so far."""
+        self._kept.append((Detail(palm).creases, _patch(palm)))
+        self._kept = sorted(self._kept, key=lambda kept: -kept[0])[:KEPT]
+
+    def combined_with(self, newest: Palm) -> Palm:
+        """The newest palm, averaged with each kept one that can be laid over it."""
+        if not self._kept:
+            return newest
+        patch = _patch(newest)
+        lines = _lines(patch)
+        laid = [moved for _, kept in self._kept if (moved := _laid_over(lines, kept)) is not None]
+        return Palm(np.mean([patch, *laid], axis=0).round().astype(np.uint8), _TO_PATCH, newest.hand)
+
+
+def _patch(palm: Palm) -> Array:
+    """Black outside the picture, which matchers leave out as they do deep shadow."""
+    return (palm.crop(_CROP_PX, _MARGIN_PX) * palm.in_picture(_CROP_PX, _MARGIN_PX)).astype(np.float32)
+
+
+def _lines(patch: Array) -> Array:
+    """The crop without its margin, at half size and band-passed."""
+    half = cv2.pyrDown(patch)
+    inside = slice(_MARGIN_PX // 2, -_MARGIN_PX // 2)
+    return (cv2.GaussianBlur(half, (0, 0), 1) - cv2.GaussianBlur(half, (0, 0), 3))[inside, inside]
+
+
+def _laid_over(lines: Array, patch: Array) -> Array | None:
+    try:
+        correlation, move = cv2.findTransformECC(
+            lines, _lines(patch), np.eye(2, 3, dtype=np.float32), cv2.MOTION_AFFINE, _STOP, np.empty(0), 1
+        )
+    except cv2.error:  # OpenCV's way to say that they do not correlate.
+        return None
+    if correlation < _MIN_CORRELATION:
+        return None
+    move[:, 2] = 2 * move[:, 2] + _MARGIN_PX * (1 - move[:, :2].sum(axis=1))
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(patch, move, (_PATCH_PX, _PATCH_PX), flags=flags, borderMode=cv2.BORDER_REPLICATE)
