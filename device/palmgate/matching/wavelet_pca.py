@@ -30,7 +30,8 @@ _VALUE = np.dtype("<f4")
 
 def haar_details(crop: Array) -> list[Array]:
     """The horizontal, vertical and diagonal details of each level, finest first: 3 x side x side each."""
-    smooth, levels = crop.astype(np.float32), []
+    smooth: Array = crop.astype(np.float32)
+    levels = []
     for _ in range(LEVELS):
         a, b, c, d = smooth[::2, ::2], smooth[::2, 1::2], smooth[1::2, ::2], smooth[1::2, 1::2]
         levels.append(np.stack([a + b - c - d, a - b + c - d, a - b - c + d]) / 2)

@@ -1,21 +1,21 @@
 """The commands that measure and fit methods. They need no site."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TextIO
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from palmgate.model.errors import PalmgateError
+from palmgate_admin.cli.terminal import say, show, write_out
 
 if TYPE_CHECKING:
     from palmgate_admin.lab.evaluation import Evaluation
     from palmgate_admin.lab.finding import Finder
     from palmgate_admin.lab.layouts import Shot
     from palmgate_admin.lab.learners import Variant
+    from palmgate_admin.lab.results import Results
     from palmgate_admin.lab.trial import FitSource
 
 commands = typer.Typer()
@@ -91,17 +91,16 @@ def evaluate(
 
     palms = _read_layout(folder, layout)
     saver = PictureSaver(name, save_crops, save_stages)
-    with _naming_file_faults():
-        if preset:
-            finder = Finder(folder, locator or "contour", crops, named_hands=True, check_quality=False, saver=saver)
-            file = source if isinstance(source, Path) else None
-            done = evaluation.redo_tables(finder, palms, preset, sessions, file, seed, fpirs, shown)
-        else:
-            finder = Finder(folder, locator or "landmarks", crops, named_hands, saver=saver)
-            split, plan = Split(enrol or DEFAULT_ENROL, sessions), Plan(name, source, variant, seed)
-            done = evaluation.evaluate(finder, palms, split, plan, fpirs, shown)
-        _print(done, as_json)
-        _save(done, finder, report, scores)
+    if preset:
+        finder = Finder(folder, locator or "contour", crops, named_hands=True, check_quality=False, saver=saver)
+        file = source if isinstance(source, Path) else None
+        done = evaluation.redo_tables(finder, palms, preset, sessions, file, seed, fpirs, shown)
+    else:
+        finder = Finder(folder, locator or "landmarks", crops, named_hands, saver=saver)
+        split, plan = Split(enrol or DEFAULT_ENROL, sessions), Plan(name, source, variant, seed)
+        done = evaluation.evaluate(finder, palms, split, plan, fpirs, shown)
+    _print(done.results, as_json)
+    _save(done, finder, report, scores)
     _fail_for_unreadable(finder)
 
 
@@ -120,7 +119,6 @@ def fit(
     level: Level = None,
 ) -> None:
     """Select regions or fit a projection on labelled pictures, for a site or for `evaluate --fit`."""
-    from palmgate.exchange.files import write_atomically
     from palmgate.matching.methods import open_matcher
     from palmgate_admin.lab.finding import Finder
     from palmgate_admin.lab.fitting import fit_method
@@ -134,11 +132,10 @@ def fit(
     split = Split(enrol or max(1, min(DEFAULT_ENROL, typical // 2)))
     finder = Finder(folder, locator, crops, named_hands)
     found = finder.labelled(split.apply(palms), shown)
-    typer.echo("Fitting ...", err=True)
+    say("Fitting ...")
     data = fit_method(method, found, variant)
-    with _naming_file_faults():
-        write_atomically(output, data, 0o644)
-    typer.echo(f"Wrote {open_matcher(method, data).version} to {output}, from {len(finder.palms):,} pictures.")
+    write_out(output, [data])
+    show(f"Wrote {open_matcher(method, data).version} to {output}, from {len(finder.palms):,} pictures.")
     _fail_for_unreadable(finder)
 
 
@@ -180,56 +177,35 @@ def _read_layout(folder: Path, layout: str) -> "list[list[Shot]]":
 
     palms, strays = read_layout(folder, layout)
     if strays:
-        typer.echo(f"Left out {len(strays)} that do not fit the {layout} layout, such as {strays[0]}.", err=True)
+        say(f"Left out {len(strays)} that do not fit the {layout} layout, such as {strays[0]}.")
     return palms
 
 
-def _print(done: "Evaluation", as_json: bool) -> None:
-    results = done.results
+def _print(results: "Results", as_json: bool) -> None:
     if as_json:
         typer.echo(json.dumps(results.as_json(), allow_nan=False))
     else:
-        typer.echo(f"{results.title}\n{results.protocol}\n")
-        typer.echo("\n\n".join(table.markdown() for table in (results.summary, *results.tables)))
+        show(results.title)
+        show(results.protocol)
+        for table in (results.summary, *results.tables):
+            typer.echo(f"\n{table.markdown()}")
     for note in results.notes:
-        typer.echo(f"Note: {note}", err=as_json)
+        (say if as_json else show)(f"Note: {note}")
 
 
 def _save(done: "Evaluation", finder: "Finder", report: Path | None, scores: Path | None) -> None:
     if report:
         from palmgate_admin.lab.report import html_report
 
-        with _text_file(report) as file:
-            file.write(html_report(done.results, done.trial, finder))
+        write_out(report, [html_report(done.results, done.trial, finder).encode(errors="replace")])
     if scores:
-        from palmgate_admin.lab.scores_csv import write_scores
+        from palmgate_admin.lab.scores_csv import scores_csv
 
-        with _text_file(scores) as file:
-            write_scores(done.trial, file)
-
-
-@contextmanager
-def _text_file(path: Path) -> Iterator[TextIO]:
-    from io import TextIOWrapper
-
-    from palmgate.exchange.files import replacing
-
-    with replacing(path) as raw:
-        text = TextIOWrapper(raw, "utf-8", errors="replace", newline="")
-        yield text
-        text.detach()
-
-
-@contextmanager
-def _naming_file_faults() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise PalmgateError(f"Cannot write {error.filename or 'the output'}: {error.strerror}.") from error
+        write_out(scores, (piece.encode(errors="replace") for piece in scores_csv(done.trial)))
 
 
 def _fail_for_unreadable(finder: "Finder") -> None:
     for error in finder.errors:
-        typer.echo(f"Error: {error}", err=True)
+        say(f"Error: {error}")
     if finder.errors:
         raise typer.Exit(1)

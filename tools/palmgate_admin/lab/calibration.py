@@ -11,12 +11,10 @@ from palmgate.matching.matcher import Matcher
 from palmgate.matching.methods import open_matcher
 from palmgate.matching.thresholds import StrangerTail
 from palmgate.model.arrays import Array
-from palmgate.model.palm import Palm
-from palmgate_admin.lab.labelled import LabelledPalm, halves
+from palmgate_admin.lab.labelled import LabelledPalm, halves, spread_probes
 from palmgate_admin.lab.learners import Learner
 from palmgate_admin.lab.scoring import enrol_all
 
-PROBES_PER_PALM = 3
 _UNREACHABLE = StrangerTail(score=100.0, rate=1.0, decay=1.0)
 
 
@@ -51,12 +49,8 @@ def stranger_scores(matcher: Matcher, gallery: Sequence[LabelledPalm], strangers
     scores = np.concatenate(
         [
             enrolment.search(probe)[people != stranger.person]
-            for stranger in strangers
-            for probe in _spread(stranger.probes)
+            for stranger in spread_probes(strangers)
+            for probe in stranger.probes
         ]
     )
     return scores[np.isfinite(scores)]
-
-
-def _spread(probes: Sequence[Palm]) -> Sequence[Palm]:
-    return probes[:: max(1, len(probes) // PROBES_PER_PALM)][:PROBES_PER_PALM]

@@ -14,7 +14,7 @@ from palmgate_admin.lab.progress import Progress, quiet
 from palmgate_admin.lab.results import Results, summarise
 from palmgate_admin.lab.splits import Sessions, Split
 from palmgate_admin.lab.tables import Table
-from palmgate_admin.lab.trial import Plan, Trial, read_given_fit, run_trial
+from palmgate_admin.lab.trial import FitSource, Plan, Trial, read_given_fit, run_trial
 
 MIN_PEOPLE_FOR_TABLES = 4
 
@@ -67,7 +67,7 @@ def redo_tables(
         tables.append(Table(title, header, rows))
 
     first = presets[0]
-    source = (fit or "shipped") if first.fits_elsewhere else "same-people"
+    source: FitSource = (fit or "shipped") if first.fits_elsewhere else "same-people"
     plan = Plan(first.method, source, Variant(learns_from_probes=False), seed)
     done = evaluate(finder, palms, splits[0], plan, fpirs, progress)
     note = f"This is the paper's own protocol (preset {names[0]}, seed {seed}), not a measure on unseen people."

@@ -15,6 +15,7 @@ from palmgate.model.palm import Palm
 from palmgate.model.recognition import RecognitionSettings
 from palmgate.model.trace import Trace
 from palmgate.recognition.pipeline import Pipeline
+from palmgate.vision.images import image_files
 from palmgate_admin.lab.labelled import LabelledPalm
 from palmgate_admin.lab.layouts import Shot
 from palmgate_admin.lab.pictures import PictureSaver
@@ -98,6 +99,12 @@ class Finder:
         if self.check_quality:
             return self._pipeline.find(image, is_crop, trace)
         return Palm.from_crop(image) if is_crop else self._pipeline.locator.locate(image, trace)
+
+
+def unlabelled(folder: Path, progress: Progress = quiet) -> list[LabelledPalm]:
+    """Each photo as a palm of its own, enrolled and probe at once. They may repeat a palm: compare no two of them."""
+    shots = [Shot(file.relative_to(folder), str(file), str(file)) for file in image_files([folder])]
+    return Finder(folder).labelled([Roles([shot], [shot]) for shot in shots], progress)
 
 
 def _cut_out(palm: Palm) -> Palm:

@@ -7,6 +7,7 @@ import numpy as np
 
 from palmgate.matching import region_lbp, wavelet_pca
 from palmgate.model.errors import PalmgateError
+from palmgate_admin.lab.aligned import fitting as aligned
 from palmgate_admin.lab.calibration import calibrated_fit
 from palmgate_admin.lab.labelled import LabelledPalm, enough_to_fit
 from palmgate_admin.lab.learners import Variant, region_learner, wavelet_learner
@@ -18,10 +19,6 @@ MAX_SAMPLES = 10
 _USUAL = Variant()
 
 
-class CannotFit(PalmgateError):
-    """The method has nothing to fit."""
-
-
 def _fit_region_lbp(palms: Sequence[LabelledPalm], variant: Variant) -> bytes:
     return calibrated_fit(region_lbp.METHOD, region_learner(variant), enough_to_fit(palms))
 
@@ -31,6 +28,7 @@ def _fit_wavelet_pca(palms: Sequence[LabelledPalm], variant: Variant) -> bytes:
 
 
 FITTERS: dict[str, Callable[[Sequence[LabelledPalm], Variant], bytes]] = {
+    "aligned-lbp": lambda palms, _: aligned.fit(palms),
     region_lbp.METHOD: _fit_region_lbp,
     wavelet_pca.METHOD: _fit_wavelet_pca,
 }
@@ -39,7 +37,7 @@ FITTERS: dict[str, Callable[[Sequence[LabelledPalm], Variant], bytes]] = {
 def fit_method(method: str, palms: Sequence[LabelledPalm], variant: Variant = _USUAL) -> bytes:
     """The bytes for `RecognitionSettings.fit`. Raises `TooFewPalms`."""
     if method not in FITTERS:
-        raise CannotFit(f'There is no way to fit "{method}". Choose from: {", ".join(FITTERS)}.')
+        raise PalmgateError(f'There is no method "{method}". Choose from: {", ".join(FITTERS)}.')
     usable = [palm for palm in palms if palm.enrolled and palm.probes]
     drawn = sorted(np.random.default_rng(0).permutation(len(usable))[:MAX_PALMS])
     trimmed = [

@@ -1,7 +1,7 @@
 """Palms whose owners are known: what every fitting function takes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from palmgate.model.hands import Hand
 from palmgate.model.palm import Palm
 
 MIN_PALMS_TO_FIT = 30
+PROBES_TO_CALIBRATE = 3
 
 
 class TooFewPalms(PalmgateError):
@@ -40,6 +41,12 @@ def enough_to_fit(palms: Sequence[LabelledPalm]) -> list[LabelledPalm]:
             f"Fitting needs {MIN_PALMS_TO_FIT} palms with two usable pictures each, and there are {len(usable)}."
         )
     return usable
+
+
+def spread_probes(palms: Sequence[LabelledPalm]) -> list[LabelledPalm]:
+    """A few probes of each palm, far apart. More would say little that is new about it as a stranger."""
+    steps = (max(1, len(palm.probes) // PROBES_TO_CALIBRATE) for palm in palms)
+    return [replace(p, probes=p.probes[::step][:PROBES_TO_CALIBRATE]) for p, step in zip(palms, steps, strict=True)]
 
 
 def halves(people: Iterable[str], seed: int = 0) -> tuple[set[str], set[str]]:

@@ -54,7 +54,7 @@ class ScoreTable:
     @cached_property
     def plays_stranger(self) -> Array:
         """A probe that met no other palm was never a threat, and does not dilute the strangers' rates."""
-        return self.is_impostor.any(1)
+        return self.is_impostor.sum(1) > 0
 
     def share(self, happened: Array, weights: Array) -> float:
         return float(np.average(happened, weights=weights[self.people]))

@@ -8,6 +8,7 @@ import cv2
 
 from palmgate.matching import region_lbp, wavelet_pca
 from palmgate.model.arrays import Image
+from palmgate.model.errors import PalmgateError
 from palmgate.model.hands import Retry
 from palmgate.model.palm import Palm
 from palmgate.model.trace import Trace
@@ -44,6 +45,9 @@ def png_bytes(picture: Image) -> bytes:
 
 
 def _write(folder: Path, name: Path, picture: Image) -> None:
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    (folder / name).write_bytes(png_bytes(picture))
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(png_bytes(picture))
+    except OSError as error:
+        raise PalmgateError(f"Cannot write {folder / name}: {error.strerror}.") from error

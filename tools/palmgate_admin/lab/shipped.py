@@ -1,6 +1,5 @@
 """Makes the fits that ship with `region-lbp` and `wavelet-pca`: `python -m palmgate_admin.lab.shipped --help`."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -10,15 +9,14 @@ import typer
 from palmgate.matching import region_lbp, wavelet_pca
 from palmgate.matching.closeness import closeness_tail, score_threshold
 from palmgate.model.recognition import DEFAULT_STRANGER_RATE
-from palmgate.vision.images import image_files
 from palmgate.vision.locators import LOCATORS
 from palmgate_admin.lab.calibration import stranger_scores, uncalibrated, with_tails
-from palmgate_admin.lab.finding import Finder
-from palmgate_admin.lab.labelled import MIN_PALMS_TO_FIT, LabelledPalm
-from palmgate_admin.lab.layouts import Shot, read_layout
+from palmgate_admin.lab.finding import Finder, unlabelled
+from palmgate_admin.lab.labelled import MIN_PALMS_TO_FIT
+from palmgate_admin.lab.layouts import read_layout
 from palmgate_admin.lab.learners import Variant, region_learner, wavelet_learner
 from palmgate_admin.lab.progress import shown
-from palmgate_admin.lab.splits import Roles, Split
+from palmgate_admin.lab.splits import Split
 
 
 def main(
@@ -36,7 +34,7 @@ def main(
     to_project = [replace(palm, enrolled=palm.enrolled[:1], probes=palm.probes[:1]) for palm in to_select_on]
     pairs = {name: (palms, palms) for name, palms in sets.items()}
 
-    others = [palm for folder in strangers for palm in _unlabelled(folder)]
+    others = [replace(palm, enrolled=[]) for folder in strangers for palm in unlabelled(folder, shown)]
     to_project += others
     for folder in photos:
         shots = read_layout(folder, "folders")[0]
@@ -61,13 +59,6 @@ def main(
             threshold = score_threshold(tails[-1:], 1, DEFAULT_STRANGER_RATE)
             typer.echo(f"{method}, {name}: {len(scores)} pairs, best {scores.max():.3f}, threshold {threshold:.3f}")
         (output / f"{method}.npz").write_bytes(with_tails(method, arrays, tails))
-
-
-def _unlabelled(folder: Path) -> Sequence[LabelledPalm]:
-    """Each photo as a probe of its own. They may repeat a palm, so they are never compared with each other."""
-    shots = [Shot(file.relative_to(folder), str(file), str(file)) for file in image_files([folder])]
-    found = Finder(folder).labelled([Roles([shot], [shot]) for shot in shots], shown)
-    return [replace(palm, enrolled=[]) for palm in found]
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from palmgate.model.arrays import Array
 from palmgate.model.errors import PalmgateError
 from palmgate.model.recognition import DEFAULT_STRANGER_RATE
 from palmgate_admin.lab.finding import Finder
-from palmgate_admin.lab.fitting import CannotFit, fit_method
+from palmgate_admin.lab.fitting import fit_method
 from palmgate_admin.lab.labelled import LabelledPalm, TooFewPalms, halves
 from palmgate_admin.lab.layouts import Shot
 from palmgate_admin.lab.learners import Variant
@@ -75,11 +75,11 @@ def run_trial(finder: Finder, split: Sequence[Roles], plan: Plan, progress: Prog
     start, notes = time.perf_counter(), []
     try:
         folds = _fit_folds(palms, plan, given, progress)
-    except (TooFewPalms, CannotFit) as reason:
+    except TooFewPalms as reason:
         if not plan.variant.is_shipped:
             raise
-        part = " in each half" if plan.fit == "other-people" and isinstance(reason, TooFewPalms) else ""
-        notes.append(f"Nothing was fitted{part}, so the shipped fit was used. {reason}")
+        part = "Half of the people" if plan.fit == "other-people" else "These people"
+        notes.append(f"{part} are too few to fit on, so the shipped fit was used. {reason}")
         plan = Plan(plan.method, "shipped", seed=plan.seed)
         folds = _fit_folds(palms, plan, None, progress)
     fit_s = time.perf_counter() - start

@@ -43,7 +43,7 @@ def find_silhouette(image: Image, stricter: float = 0.0, trace: Trace | None = N
     if trace:
         trace("otsu", bright)
     skin = cv2.mean(brightness, bright)[0]
-    if bright.all() or skin - cv2.mean(brightness, ~bright)[0] < MIN_CONTRAST:
+    if bright.all() or skin - cv2.mean(brightness, cv2.bitwise_not(bright))[0] < MIN_CONTRAST:
         return Retry.NO_HAND
     _, mask = cv2.threshold(brightness, otsu + stricter * (skin - otsu), 255, cv2.THRESH_BINARY)
 
@@ -61,7 +61,7 @@ def find_silhouette(image: Image, stricter: float = 0.0, trace: Trace | None = N
 def is_busy(image: Image, shape: Silhouette, sleeve: Array | None = None) -> bool:
     """Whether the picture, outside the polygon `sleeve`, is too bright or cluttered to trust the outline."""
     grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-    hand, background = shape.mask.copy(), ~cv2.dilate(shape.mask, _disc(7))
+    hand, background = shape.mask.copy(), cv2.bitwise_not(cv2.dilate(shape.mask, _disc(7)))
     frame = np.concatenate([hand[0], hand[-1], hand[:, 0], hand[:, -1]])
     if sleeve is not None:
         for area in (hand, background):

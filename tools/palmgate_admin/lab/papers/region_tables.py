@@ -122,7 +122,7 @@ def _named(
             regions = gallery.rows(masks[hand])
             distances = chi_square(counts.rows(masks[hand])[rows], regions) / regions[0].sum()
             owners, firsts = np.unique(gallery.owners, return_index=True)
-            nearest[np.ix_(rows, owners)] = np.minimum.reduceat(distances, firsts, axis=1)
+            nearest[np.ix_(np.array(rows), owners)] = np.minimum.reduceat(distances, firsts, axis=1)
     own = nearest[np.arange(len(probes)), [owner for owner, _ in probes]]
     return int(np.count_nonzero(np.count_nonzero(nearest <= own[:, None], axis=1) == 1))
 
