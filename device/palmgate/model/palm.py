@@ -9,6 +9,11 @@ import numpy as np
 from palmgate.model.arrays import Array, Image
 from palmgate.model.hands import Hand
 
+CROP_PX = 128
+MARGIN_PX = 24
+"""A probe's crop may be off by this much and still hold everything that its template does."""
+PATCH_PX = CROP_PX + 2 * MARGIN_PX
+
 _UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float64)
 _MIRROR = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]])
 
@@ -36,6 +41,13 @@ class Palm:
     @cached_property
     def side_px(self) -> float:
         return float(np.sqrt(cv2.contourArea(self.corners().astype(np.float32))))
+
+    @cached_property
+    def patch(self) -> Image:
+        """The usual crop with its margin, cut once for the quality check and the matcher."""
+        if self.is_crop and self.image.shape == (CROP_PX, CROP_PX):
+            return cv2.copyMakeBorder(self.image, MARGIN_PX, MARGIN_PX, MARGIN_PX, MARGIN_PX, cv2.BORDER_REPLICATE)
+        return self.crop(CROP_PX, MARGIN_PX)
 
     def crop(self, size_px: int, margin_px: int = 0) -> Image:
         """The palm in grey, `size_px` square, with `margin_px` of its surroundings on every side."""
@@ -77,7 +89,7 @@ class Palm:
     def mirrored(self) -> "Palm":
         """The same palm as a mirror, or a selfie camera, would show it."""
         other_hand = {Hand.LEFT: Hand.RIGHT, Hand.RIGHT: Hand.LEFT}.get(self.hand, self.hand)
-        return replace(self, to_image=self.to_image @ _MIRROR, hand=other_hand)
+        return replace(self, to_image=self.to_image @ _MIRROR, hand=other_hand, is_crop=False)
 
 
 def _spanning(image: Image) -> Array:

@@ -4,14 +4,12 @@ import cv2
 import numpy as np
 
 from palmgate.model.arrays import Array
-from palmgate.model.palm import Palm
+from palmgate.model.palm import CROP_PX, MARGIN_PX, PATCH_PX, Palm
 from palmgate.vision.quality import Detail
 
 KEPT = 4
 
-_CROP_PX, _MARGIN_PX = 128, 24
-_PATCH_PX = _CROP_PX + 2 * _MARGIN_PX
-_TO_PATCH = np.array([[_CROP_PX, 0, _MARGIN_PX - 0.5], [0, _CROP_PX, _MARGIN_PX - 0.5], [0, 0, 1]])
+_TO_PATCH = np.array([[CROP_PX, 0, MARGIN_PX - 0.5], [0, CROP_PX, MARGIN_PX - 0.5], [0, 0, 1]])
 _MIN_CORRELATION = 0.4  # Below this it is another hand, or the same one badly placed.
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.003)
 
@@ -37,13 +35,13 @@ class BestFrames:
 
 def _patch(palm: Palm) -> Array:
     """Black outside the picture, which matchers leave out as they do deep shadow."""
-    return (palm.crop(_CROP_PX, _MARGIN_PX) * palm.in_picture(_CROP_PX, _MARGIN_PX)).astype(np.float32)
+    return (palm.patch * palm.in_picture(CROP_PX, MARGIN_PX)).astype(np.float32)
 
 
 def _lines(patch: Array) -> Array:
     """The crop without its margin, at half size and band-passed."""
     half = cv2.pyrDown(patch)
-    inside = slice(_MARGIN_PX // 2, -_MARGIN_PX // 2)
+    inside = slice(MARGIN_PX // 2, -MARGIN_PX // 2)
     return (cv2.GaussianBlur(half, (0, 0), 1) - cv2.GaussianBlur(half, (0, 0), 3))[inside, inside]
 
 
@@ -56,6 +54,6 @@ def _laid_over(lines: Array, patch: Array) -> Array | None:
         return None
     if correlation < _MIN_CORRELATION:
         return None
-    move[:, 2] = 2 * move[:, 2] + _MARGIN_PX * (1 - move[:, :2].sum(axis=1))
+    move[:, 2] = 2 * move[:, 2] + MARGIN_PX * (1 - move[:, :2].sum(axis=1))
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(patch, move, (_PATCH_PX, _PATCH_PX), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(patch, move, (PATCH_PX, PATCH_PX), flags=flags, borderMode=cv2.BORDER_REPLICATE)

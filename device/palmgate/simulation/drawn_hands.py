@@ -7,9 +7,11 @@ import numpy as np
 
 from palmgate.model.arrays import Array, Image
 from palmgate.model.hands import Hand
+from palmgate.model.palm import CROP_PX
 
 _SHEET = (760, 960)  # Width and height of the sheet on which a right hand is drawn, palm out, fingers up.
 _PALM = [(232, 430), (300, 392), (385, 380), (478, 400), (492, 520), (535, 620), (470, 770), (290, 770), (232, 620)]
+_PALM_CENTRE, _PALM_SIDE = (370, 570), 220
 # Base, tip and width of the little, ring, middle and index fingers and the thumb.
 _DIGITS = [
     ((258, 460), (170, 225), 56),
@@ -39,6 +41,15 @@ def draw_hand(
     )
     scene = np.full((height, width, 3), 12, np.uint8) if plain else draw_scene(size)
     return cv2.blendLinear(cv2.convertScaleAbs(colour, alpha=rng.uniform(0.9, 1.05)), scene, cover, 1 - cover)
+
+
+def draw_crop(person: int, shot: int = 0) -> Image:
+    """A ready-cut crop of `person`'s right palm, a little off in place, size and turn as real crops are."""
+    rng = np.random.default_rng([person, shot])
+    pose = cv2.getRotationMatrix2D(_PALM_CENTRE, rng.uniform(-4, 4), rng.uniform(0.96, 1.04) * CROP_PX / _PALM_SIDE)
+    pose[:, 2] += CROP_PX / 2 - np.array(_PALM_CENTRE) + rng.uniform(-4, 4, 2)
+    crop = cv2.cvtColor(cv2.warpAffine(_sheet(person, Hand.RIGHT)[0], pose, (CROP_PX, CROP_PX)), cv2.COLOR_BGR2GRAY)
+    return cv2.convertScaleAbs(crop + rng.normal(0, 1.5, crop.shape))
 
 
 def draw_scene(size: tuple[int, int] = (1280, 960)) -> Image:

@@ -12,12 +12,11 @@ import numpy as np
 
 from palmgate.model.arrays import Array
 from palmgate.model.hands import Retry
-from palmgate.model.palm import Palm
+from palmgate.model.palm import MARGIN_PX, Palm
 
 MIN_SIDE_PX = 48
 MIN_ENROLMENT_SIDE_PX = 64
 
-_CROP_PX = 128
 _GLARE_LEVEL = 252
 _DIM_LEVEL = 60
 _GRAIN_IN_WRINKLES = 0.31
@@ -27,9 +26,9 @@ class Detail:
     """How much a crop varies at each scale, in grey levels. Medians, so that one bold line or shadow counts little."""
 
     def __init__(self, palm: Palm) -> None:
-        self.crop = palm.crop(_CROP_PX)
+        self.crop = palm.patch[MARGIN_PX:-MARGIN_PX, MARGIN_PX:-MARGIN_PX]
         self.brightness = float(cv2.mean(self.crop)[0])
-        self.glare = cv2.countNonZero(cv2.compare(self.crop, _GLARE_LEVEL, cv2.CMP_GE)) / self.crop.size  # type: ignore[call-overload]
+        self.glare = np.count_nonzero(self.crop >= _GLARE_LEVEL) / self.crop.size
         self._sharp = cv2.GaussianBlur(self.crop.astype(np.float32), (5, 5), 0.8)
         halved = cv2.pyrDown(self._sharp)
         soft = cv2.GaussianBlur(halved, (5, 5), 0.5)

@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from palmgate.matching.aligned_lbp.texture import CROP_PX
 from palmgate.matching.aligned_lbp.warps import resample, square_grid
 from palmgate.model.arrays import Array
+from palmgate.model.palm import CROP_PX
 
 SIDE = 32
 CODE_STEP_PX = CROP_PX // SIDE

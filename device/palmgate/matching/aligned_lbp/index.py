@@ -28,7 +28,7 @@ class _Pass:
     posed: int
 
 
-_QUICK = _Pass(sketch.UNSHIFTED, screened=16, posed=3)
+_QUICK = _Pass(sketch.UNSHIFTED, screened=8, posed=2)
 _WIDE = _Pass(sketch.SHIFTS, screened=160, posed=8)
 _ALIGNED = 3
 _PROMISING = 0.24  # A template that screens below this is aligned only to say who came closest.

@@ -6,12 +6,7 @@ import cv2
 import numpy as np
 
 from palmgate.model.arrays import Array, Image
-from palmgate.model.palm import Palm
-
-CROP_PX = 128
-MARGIN_PX = 24
-"""A probe's crop may be off by this much and still hold everything that its template does."""
-PATCH_PX = CROP_PX + 2 * MARGIN_PX
+from palmgate.model.palm import CROP_PX, MARGIN_PX, Palm
 
 _GLARE_LEVEL = 250
 _SHADOW_LEVEL = 4
@@ -28,7 +23,7 @@ class Texture:
     """
 
     def __init__(self, palm: Palm, is_probe: bool) -> None:
-        crop = palm.crop(CROP_PX, MARGIN_PX)
+        crop = palm.patch
         self._patch = crop.astype(np.float32)
         self._is_probe = is_probe
         self._skin = palm.in_picture(CROP_PX // 2, MARGIN_PX // 2)

@@ -9,8 +9,8 @@ from functools import cache
 import cv2
 import numpy as np
 
-from palmgate.matching.aligned_lbp.texture import CROP_PX, PATCH_PX
 from palmgate.model.arrays import Array
+from palmgate.model.palm import CROP_PX, PATCH_PX
 
 NO_WARP = np.zeros((10, 2), np.float32)
 
