@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from palmgate.cli import pair, run, status, sync
+from palmgate.cli import aim, demo, pair, run, selftest, status, sync
 from palmgate.cli.running import DEFAULT_STATE, run_app
 
 app = typer.Typer(
@@ -19,6 +19,9 @@ app.add_typer(sync.commands)
 app.add_typer(pair.commands)
 app.add_typer(run.commands)
 app.add_typer(status.commands)
+app.add_typer(selftest.commands)
+app.add_typer(aim.commands)
+app.add_typer(demo.commands)
 
 
 @app.callback()

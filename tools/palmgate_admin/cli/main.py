@@ -9,7 +9,21 @@ import typer
 from typer.core import TyperGroup
 
 from palmgate.model.errors import PalmgateError
-from palmgate_admin.cli import door, lab, log, palms, people, readers, rules, settings, site, standing, sync
+from palmgate_admin.cli import (
+    door,
+    kit,
+    lab,
+    log,
+    palms,
+    people,
+    quickstart,
+    readers,
+    rules,
+    settings,
+    site,
+    standing,
+    sync,
+)
 from palmgate_admin.cli.terminal import say
 
 DEFAULT_SITE = Path(typer.get_app_dir("palmgate")) / "site"
@@ -47,6 +61,8 @@ app.add_typer(sync.commands)
 app.add_typer(log.commands)
 app.add_typer(door.commands)
 app.add_typer(settings.commands)
+app.add_typer(quickstart.commands)
+app.add_typer(kit.commands)
 app.add_typer(lab.commands)
 
 

@@ -1,0 +1,1 @@
+"""The steps of install/reader.sh that need Python."""

@@ -1,0 +1,29 @@
+"""The check of speed: the benchmark's own timings, on this Pi, against the config's budget."""
+
+from palmgate.config.sections import Config
+from palmgate.recognition.pipeline import Pipeline
+from palmgate.recognition.timing import Step, time_recognition
+from palmgate.selftest.findings import Finding, Result
+from palmgate.selftest.probe import Probe
+
+_FEWEST_PALMS = 100
+_ROUNDS = 10
+_FIX = "Check the Pi's supply and cooling, stop other programs, lower width_px, or raise budget_s under [recognition]."
+
+
+def check_latency(probe: Probe, config: Config) -> Finding:
+    status, budget_ms = probe.status(), 1000 * config.recognition.budget_s
+    palms = max(status["palms"], _FEWEST_PALMS)
+    timings = time_recognition(Pipeline(probe.recognition()), palms, _ROUNDS)
+    fresh, tracked, stranger = (timings[step] for step in (Step.FRESH_FRAME, Step.TRACKED_FRAME, Step.STRANGER_CROP))
+    detail = (
+        f"with {palms:,} palms, a new hand takes {fresh.median_ms:.0f} ms (95% within {fresh.p95_ms:.0f}), a tracked "
+        f"one {tracked.median_ms:.0f} and a stranger's search {stranger.median_ms:.0f}; the budget is {budget_ms:.0f}"
+    )
+    if status["latency_ms"] is not None:
+        detail += f"; real visits took {status['latency_ms']}"
+    if fresh.median_ms > budget_ms:
+        return Finding("latency", Result.FAILED, detail, _FIX)
+    if status["overruns"] or max(fresh.p95_ms, stranger.p95_ms) > budget_ms:
+        return Finding("latency", Result.WARNING, f"{detail}; {status['overruns']} visits ran out of time", _FIX)
+    return Finding("latency", Result.OK, detail)

@@ -1,0 +1,85 @@
+"""Checks of the camera, its focus and the white LEDs."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from palmgate.config.sections import Config, LightsConfig
+from palmgate.model.hands import Retry
+from palmgate.selftest.findings import Attendant, Finding, Result, not_tried
+from palmgate.selftest.probe import Facts, Probe, eye_fault, wait_until
+
+_DARKEST_LEVEL = 8
+_LEAST_LED_RISE = 3  # Grey levels. A working LED adds tens of them to a hand at 20 cm.
+_REFOCUS = "Run `palmgate aim`. Turn a manual lens until sharpness peaks, or change lens_position under [camera]."
+_VIEW_FIXES = {
+    Retry.HOLD_STILL: _REFOCUS,
+    Retry.NO_TEXTURE: _REFOCUS,
+    Retry.NO_HAND: f"A whole hand must fit the view, and be sharp. {_REFOCUS}",
+    Retry.TURN_OVER: "Show the palm, not the back of the hand.",
+    Retry.TOO_DARK: "Light the doorway.",
+    Retry.TOO_BRIGHT: "Fit a hood, or turn the reader away from the sun.",
+}
+
+
+def check_sight(probe: Probe, config: Config, attendant: Attendant) -> Iterator[Finding]:
+    camera = _camera(probe)
+    yield camera
+    if camera.result is Result.FAILED:
+        yield from (Finding(part, Result.SKIPPED, "it needs the camera") for part in ("focus", "white LEDs"))
+        return
+    yield _focus(probe, attendant)
+    if config.lights:
+        yield _white_leds(probe, config.lights, attendant)
+    elif config.protection == "accepts-photos":
+        risk = "not fitted, so a photo of an enrolled palm can open this door"
+        yield Finding("white LEDs", Result.WARNING, risk, "Fit them or a keypad: sudo ./setup.sh reader --configure")
+    else:
+        yield Finding("white LEDs", Result.SKIPPED, "not fitted: every palm needs its PIN")
+
+
+def _camera(probe: Probe) -> Finding:
+    status = probe.await_eye()
+    if not status["ready"]:
+        fix = "Switch off and reseat the camera's cable; check source under [camera]; see `journalctl --unit palmgate`."
+        return Finding("camera", Result.FAILED, eye_fault(status) or "no frames came", fix)
+    seen = probe.look()
+    if seen["brightness"] < _DARKEST_LEVEL:
+        return Finding("camera", Result.FAILED, "the picture is black", "Uncover the lens, and light the doorway.")
+    return Finding("camera", Result.OK, f"{seen['width_px']} x {seen['height_px']} at {seen['fps']:g} frames a second")
+
+
+def _focus(probe: Probe, attendant: Attendant) -> Finding:
+    if not attendant.agrees("Test the focus on your palm? An enrolled one will open the door."):
+        return not_tried("focus")
+    attendant.tell("Hold an open palm 20 cm from the camera.")
+    looks: list[Facts] = []
+
+    def is_usable() -> bool:
+        looks.append(probe.look())
+        return bool(looks[-1]["usable"])
+
+    if wait_until(is_usable, attendant.patience_s):
+        seen = looks[-1]
+        detail = f"a {seen['hand']} palm, {seen['palm_px']} px wide, sharpness {seen['sharpness']:.1f}"
+        return Finding("focus", Result.OK, detail)
+    with_hand = Counter(Retry(each["advice"]) for each in looks if each["advice"] != Retry.NO_HAND)
+    advice = with_hand.most_common(1)[0][0] if with_hand else Retry.NO_HAND
+    fix = _VIEW_FIXES.get(advice, "Run `palmgate aim`, and mount the camera so that a hand at 20 cm is usable.")
+    return Finding("focus", Result.FAILED, advice.advice, fix)
+
+
+def _white_leds(probe: Probe, lights: LightsConfig, attendant: Attendant) -> Finding:
+    if not attendant.agrees("Hold a sheet of paper 20 cm from the camera. Flash the white LEDs at it?"):
+        if fault := probe.status()["faults"].get("lights"):
+            return Finding("white LEDs", Result.FAILED, fault, "Run this test with a sheet of paper to find out more.")
+        return not_tried("white LEDs")
+    levels = probe.ask("white-leds")
+    if None in levels.values():
+        fix = "Use a ribbon camera, or raise fps under [camera]."
+        return Finding("white LEDs", Result.FAILED, "no whole frame fell within a flash", fix)
+    rises = {side: levels[side] - levels["dark"] for side in ("left", "right")}
+    pins = {"left": lights.left_pin, "right": lights.right_pin}
+    if dead := [f"the {side} one (BCM {pins[side]})" for side, rise in rises.items() if rise < _LEAST_LED_RISE]:
+        fix = "Check the LED's polarity, its resistor, its MOSFET and the 5 V wire. In daylight, shade the reader."
+        return Finding("white LEDs", Result.FAILED, f"no light came from {' or '.join(dead)}", fix)
+    return Finding("white LEDs", Result.OK, f"left adds {rises['left']:.0f} grey levels, right {rises['right']:.0f}")
