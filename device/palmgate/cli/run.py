@@ -1,6 +1,7 @@
-"""Commands that drive the door: `run` and `idle`."""
+"""Commands that drive the door: `run`, `idle` and `soak`."""
 
 import json
+import sys
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -47,6 +48,21 @@ def idle(config: ConfigOption = DEFAULT_CONFIG) -> None:
     from palmgate.service.idling import idle_outputs
 
     idle_outputs(config)
+
+
+@commands.command()
+def soak(frames: Annotated[int, typer.Option(min=1, max=10**8, help="How many frames to play.")] = 100_000) -> None:
+    """Replay drawn visits through a scratch reader, and fail if memory or open files grow."""
+    if sys.platform != "linux":
+        raise PalmgateError("The soak measures itself through /proc, so it needs Linux.")
+    from palmgate.simulation import soak
+
+    result = soak.soak(frames, lambda played: None if played % 10_000 else say(f"{played:,} frames"))
+    print(f"{result.rounds * soak.ROUND_FRAMES:,} frames, {2 * result.rounds:,} visits")
+    print(f"Memory: {result.memory_mb[0]:.1f} MB once warm, {max(result.memory_mb):.1f} MB at most")
+    print(f"Open files: {result.open_files[0]} once warm, {max(result.open_files)} at most")
+    if result.problems:
+        raise PalmgateError(f"The soak failed: {', '.join(result.problems)}.")
 
 
 def _replay(state_folder: Path, frames: Path, config: Path | None, as_json: bool) -> None:
