@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from palmgate.cli import aim, demo, pair, run, selftest, status, sync
+from palmgate.cli import aim, demo, pair, run, selftest, spoof_test, status, sync
 from palmgate.cli.running import DEFAULT_STATE, run_app
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ app.add_typer(status.commands)
 app.add_typer(selftest.commands)
 app.add_typer(aim.commands)
 app.add_typer(demo.commands)
+app.add_typer(spoof_test.commands)
 
 
 @app.callback()

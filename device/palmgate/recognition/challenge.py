@@ -125,7 +125,7 @@ class LightChallenge:
         if run.settled_in is not None:
             self._settled_in.append(run.settled_in)
         is_whole = [run.plan.slot(kept) for kept in run.slots] == list(range(schedule.SLOTS))
-        if not is_whole or not all(schedule.same_exposure(kept, frame) for kept in run.slots):
+        if not is_whole or frame.exposure_s <= 0 or not all(schedule.same_exposure(kept, frame) for kept in run.slots):
             return Result(Finding.MISTIMED)
         return self._judge(run, flashes)
 

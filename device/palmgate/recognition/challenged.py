@@ -9,28 +9,24 @@ from palmgate.matching.gallery import Gallery
 from palmgate.model.frame import Frame
 from palmgate.model.hands import Retry
 from palmgate.model.liveness import ExposureControl, Lights, Refusal
-from palmgate.model.palm import Palm
 from palmgate.model.recognition import Identification, Outcome
 from palmgate.recognition.challenge import LightChallenge, Result
 from palmgate.recognition.visit import Sight, Visits
-from palmgate.vision.liveness.judgement import SPOOFS, Finding, Margins
+from palmgate.vision.liveness.evidence import Evidence
+from palmgate.vision.liveness.judgement import FAULTS, SPOOFS, Finding, Margins
 from palmgate.vision.liveness.limits import Throttle
 
 _STALE_S = 0.1  # While every frame is kept, older ones are not searched, so that no backlog grows.
 _MOST_TRIES = 3
-_TRIES_AFTER = {Finding.TOO_SUNNY: 1, Finding.THROTTLED: 0} | dict.fromkeys(
-    [*SPOOFS, Finding.LEFT_DEAD, Finding.RIGHT_DEAD], 2
-)
-_UNLIT_BEFORE_FAULT = 6  # Two dead LEDs look like a screen, so only a long run of such challenges tells them apart.
-_FAULTS = {
-    Finding.LEFT_DEAD: "The left white LED is dead or covered",
-    Finding.RIGHT_DEAD: "The right white LED is dead or covered",
-    Finding.UNLIT: "Both white LEDs are dead or covered, unless someone keeps showing a screen",
-    Finding.MISTIMED: "The camera drops frames, does not hold its exposure or gives no exposure times",
+_TRIES_AFTER: dict[Finding | Retry, int] = {
+    Finding.THROTTLED: 0,
+    Finding.TOO_SUNNY: 1,
+    **dict.fromkeys([*SPOOFS, Finding.LEFT_DEAD, Finding.RIGHT_DEAD, Finding.UNLIT], 2),
 }
+_UNLIT_BEFORE_FAULT = 6  # Two dead LEDs look like a screen, so only a long run of such challenges tells them apart.
 _REFUSALS = (
     dict.fromkeys(SPOOFS, Refusal.NOT_LIVE)
-    | dict.fromkeys(_FAULTS, Refusal.LED_FAULT)
+    | dict.fromkeys(FAULTS, Refusal.LED_FAULT)
     | {Finding.MISTIMED: Refusal.CAMERA_TIMING, Finding.TOO_SUNNY: Refusal.SHADE, Finding.THROTTLED: Refusal.THROTTLED}
 )
 
@@ -41,8 +37,6 @@ class _Visit:
     match: Identification | None = None
     """What the plain frames gave. It is never released by itself."""
     results: list[Result] = field(default_factory=list)
-    live_palm: Palm | None = None
-    """As found when the latest challenge began to flash."""
     began_s: float | None = None
     """When the latest challenge began. Each has the whole budget."""
     decided: bool = False
@@ -52,16 +46,16 @@ class _Visit:
         return self.results[-1].finding if self.results else None
 
     @property
+    def evidence_of_life(self) -> Evidence | None:
+        return self.results[-1].evidence if self.finding is Finding.LIVE else None
+
+    @property
     def wants_challenge(self) -> bool:
         if self.finding is None:
             return True
         if self.finding is Finding.LIVE or (self.match and self.match.decision is not Outcome.MATCH):
             return False
-        return len(self.results) < (_MOST_TRIES if isinstance(self.finding, Retry) else _tries_after(self.finding))
-
-
-def _tries_after(finding: Finding) -> int:
-    return _TRIES_AFTER.get(finding, _MOST_TRIES)
+        return len(self.results) < _TRIES_AFTER.get(self.finding, _MOST_TRIES)
 
 
 class ChallengedVisits:
@@ -117,8 +111,8 @@ class ChallengedVisits:
         self._advance(visit, frame, sight)
         if not challenge.running and (verdict := self._verdict(visit)):
             visit.decided = True
-            palm = visit.live_palm if visit.finding is Finding.LIVE else None
-            return Sight(visit.number, palm, None, verdict, visit.began_s)
+            evidence = visit.evidence_of_life
+            return Sight(visit.number, evidence.lit_palm if evidence else None, None, verdict, visit.began_s)
         advice = sight.advice or (visit.finding if isinstance(visit.finding, Retry) else None)
         return Sight(visit.number, sight.palm, None if challenge.running else advice, None, visit.began_s)
 
@@ -126,7 +120,6 @@ class ChallengedVisits:
         challenge = self._challenge
         if challenge.running:
             if sight.palm:
-                visit.live_palm = sight.palm
                 challenge.follow(sight.palm)
             elif sight.advice is Retry.HOLD_STILL:
                 challenge.call_off()
@@ -136,10 +129,8 @@ class ChallengedVisits:
             if not self._throttle.allows(self._clock()):
                 last = visit.finding
                 visit.results.append(Result(last if last in SPOOFS else Finding.THROTTLED))
-            elif frame.exposure_s <= 0:
-                self._note(visit, Result(Finding.MISTIMED))
             elif challenge.start(frame, sight.palm, sum(old.finding is Retry.TOO_BRIGHT for old in visit.results)):
-                visit.began_s, visit.live_palm = frame.at_s, sight.palm
+                visit.began_s = frame.at_s
 
     def _note(self, visit: _Visit, result: Result) -> None:
         if result.finding in SPOOFS:
@@ -156,8 +147,8 @@ class ChallengedVisits:
         match = visit.match
         if match is None or visit.wants_challenge:
             return None
-        evidence = visit.results[-1].evidence
-        if match.decision is not Outcome.MATCH or visit.finding is not Finding.LIVE or evidence is None:
+        evidence = visit.evidence_of_life
+        if match.decision is not Outcome.MATCH or evidence is None:
             return self._refusal(visit)
 
         # Only this search, on the picture that the challenge itself made, ties the person to the live hand.
@@ -177,7 +168,7 @@ class ChallengedVisits:
         finding, match = visit.finding, visit.match
         is_matched = match is not None and match.decision is Outcome.MATCH
         if isinstance(finding, Finding) and finding in _REFUSALS and (is_matched or finding is not Finding.TOO_SUNNY):
-            self.fault = _FAULTS.get(finding, self.fault)
+            self.fault = FAULTS.get(finding, self.fault)
             return Identification(Outcome.RETRY, _REFUSALS[finding].value, candidate=match.person if match else None)
         if is_matched:
             return Identification.retry(finding if isinstance(finding, Retry) else Retry.HOLD_STILL)

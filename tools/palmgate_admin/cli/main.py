@@ -21,6 +21,7 @@ from palmgate_admin.cli import (
     rules,
     settings,
     site,
+    spoof_sim,
     standing,
     sync,
 )
@@ -64,6 +65,7 @@ app.add_typer(settings.commands)
 app.add_typer(quickstart.commands)
 app.add_typer(kit.commands)
 app.add_typer(lab.commands)
+app.add_typer(spoof_sim.commands)
 
 
 @app.callback()

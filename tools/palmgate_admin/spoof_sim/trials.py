@@ -2,7 +2,6 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from palmgate.simulation.lit_camera.camera import Scene
 from palmgate.simulation.lit_camera.conditions import INDOOR_LUX, Movement, Rig, Room
 from palmgate.simulation.lit_camera.visits import ATTACKS, LIVE, Played, hold_up, play
 from palmgate.vision.liveness.judgement import Margins
+from palmgate_admin.lab.progress import Progress
 from palmgate_admin.spoof_sim.cast import Cast
 
 SKINS = ("light", "dark")
@@ -50,9 +50,6 @@ class Trials:
         self._pipeline = Pipeline()
         self._cast = Cast(data, self._pipeline, part)
 
-    def of(self, kind: str, count: int) -> Iterator[Trial]:
-        return (self.one(kind, number) for number in range(count))
-
     def one(self, kind: str, number: int) -> Trial:
         rng, cast = np.random.default_rng([self._seed, KINDS.index(kind), number]), self._cast
         person = cast.people[(self._seed + number) % len(cast.people)]
@@ -65,18 +62,18 @@ class Trials:
         return Trial(person, scene, played)
 
 
-def measure(trials: Trials, visits: int, advance: Callable[[], None]) -> dict[str, Any]:
+def measure(trials: Trials, visits: int, progress: Progress) -> dict[str, Any]:
     """The figures that `spoof-sim --json` prints."""
     passed: Counter[str] = Counter()
     endings: dict[str, Counter[str]] = {kind: Counter() for kind in KINDS}
     waits_ms = []
     for kind in KINDS:
-        for trial in trials.of(kind, visits):
+        for number in progress(range(visits), kind):
+            trial = trials.one(kind, number)
             passed[kind] += trial.passed
             endings[kind][trial.ending] += 1
             if trial.passed and kind in SKINS:
                 waits_ms.append(1000 * trial.played.waited_s)
-            advance()
     return {
         "live": statistics.mean(passed[skin] / visits for skin in SKINS),
         "attacks": {kind: passed[kind] / visits for kind in ATTACKS},

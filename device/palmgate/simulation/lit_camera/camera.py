@@ -55,6 +55,8 @@ class LitCamera:
         start_s: float = 0.0,
     ) -> None:
         self.scene = scene
+        self.film: Sequence[Flash] = ()
+        """The flashes that a screen playing a recording shows."""
         self._flashes = flashes
         self._clock = clock
         self._rng = rng
@@ -64,8 +66,9 @@ class LitCamera:
         self._noise_floor = _READ_NOISE**2 / scene.rig.full_well
 
     @property
-    def held(self) -> bool:
-        return self._requests[-1][1] is not None
+    def held(self) -> tuple[float, float] | None:
+        """The exposure and gain last asked for."""
+        return self._requests[-1][1]
 
     def hold_exposure(self, exposure_s: float, gain: float) -> None:
         self._request((min(exposure_s, self.scene.rig.interval_s), min(max(gain, 1.0), _MAX_GAIN)))
@@ -142,7 +145,7 @@ class LitCamera:
 
         opens_s = cv2.transform(cv2.perspectiveTransform(_CELLS_MM, to_frame), row_s[None])
         moment = optics.Moment(rotation, place, movement.size, middle_s, opens_s, exposure_s)
-        shading = optics.shade(surface, moment, rig, room, flashes)
+        shading = optics.shade(surface, moment, rig, room, flashes, self.film)
         lit = [shading.ambient * float(tint) + shading.flash for tint in room.colour]
         sheet = cv2.resize(cv2.merge([*lit, np.ones_like(X_MM)]), TEXELS) * surface.colour
         if shading.gloss.any():

@@ -38,7 +38,10 @@ class Shading:
     """Light that leaves without taking the surface's colour."""
 
 
-def shade(surface: Surface, moment: Moment, rig: Rig, room: Room, flashes: Sequence[Flash]) -> Shading:
+def shade(
+    surface: Surface, moment: Moment, rig: Rig, room: Room, flashes: Sequence[Flash], film: Sequence[Flash]
+) -> Shading:
+    """`film` has the flashes that a screen playing a recording shows."""
     flash, gloss = _lamps(surface, moment, rig, flashes)
     ambient = _ambient(surface, moment, room)
     display = surface.display
@@ -47,7 +50,7 @@ def shade(surface: Surface, moment: Moment, rig: Rig, room: Room, flashes: Seque
     reflected = gloss + _SCREEN_HAZE * (ambient + flash)
     if display.recorded is None:
         return Shading(np.full_like(ambient, display.lux), np.zeros_like(flash), reflected)
-    filmed, filmed_gloss = _lamps(display.recorded, moment, rig, flashes, display)
+    filmed, filmed_gloss = _lamps(display.recorded, moment, rig, film, display)
     brightness = display.lux / (display.recorded_lux + 1000)
     still = np.full_like(ambient, display.recorded_lux * brightness)
     return Shading(still, filmed * brightness, reflected + filmed_gloss * brightness)

@@ -7,7 +7,9 @@ from random import Random
 from numpy.random import Generator
 
 from palmgate.matching.gallery import Gallery
+from palmgate.model.frame import Frame
 from palmgate.model.liveness import Flash
+from palmgate.model.palm import Palm
 from palmgate.model.recognition import Identification
 from palmgate.recognition.challenge import Result
 from palmgate.recognition.challenged import ChallengedVisits
@@ -15,9 +17,12 @@ from palmgate.recognition.pipeline import Pipeline
 from palmgate.recognition.visit import Visits
 from palmgate.simulation.lit_camera import surfaces
 from palmgate.simulation.lit_camera.bench import Bench
+from palmgate.simulation.lit_camera.film import lucky_film
 from palmgate.simulation.lit_camera.sheets import HandSheet
 from palmgate.simulation.lit_camera.surfaces import Surface
 from palmgate.vision.liveness.judgement import Margins
+from palmgate.vision.liveness.schedule import plan
+from palmgate.vision.liveness.sensor import Sensor
 
 LIVE = "live"
 SWAP = "swapped-for-print"
@@ -65,8 +70,19 @@ def play(bench: Bench, pipeline: Pipeline, gallery: Gallery, margins: Margins, s
     skip = round(_BETWEEN_TRIES_S / bench.camera.scene.rig.interval_s)
     usable_s, verdict = None, None
     while verdict is None and bench.elapsed_s < _PATIENCE_S:
-        sight = visits.see(bench.read(skip if visits.results or bench.elapsed_s > 1 else 0))
+        frame, was_held = bench.read(skip if visits.results or bench.elapsed_s > 1 else 0), bench.camera.held
+        sight = visits.see(frame)
+        if bench.camera.held and not was_held and sight.palm:
+            _cue_film(bench, frame, sight.palm, Random(seed + len(bench.flashes)))
         verdict = sight.verdict
         if usable_s is None and sight.palm:
             usable_s = bench.elapsed_s
     return Played(verdict, bench.elapsed_s - (usable_s or 0), visits.results, bench.flashes)
+
+
+def _cue_film(bench: Bench, frame: Frame, palm: Palm, rng: Random) -> None:
+    """Have a replay ready for the challenge that has just begun, recorded at this very reader with the same pose."""
+    exposure_s, _ = bench.camera.held or (0, 0)
+    bench.camera.film = lucky_film(
+        bench.flashes[-2:], lambda: plan(frame, palm, Sensor(), exposure_s, 0, rng).flashes, frame.interval_s
+    )

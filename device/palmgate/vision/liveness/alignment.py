@@ -8,7 +8,7 @@ from palmgate.model.palm import Palm
 
 _SIDE_PX = 80
 _MARGIN_PX = 16
-_MIN_AGREEING = 0.5
+_MIN_AGREEING = 0.35
 _STEPS = np.linspace(_MARGIN_PX + 6, _MARGIN_PX + _SIDE_PX - 7, 6, dtype=np.float32)
 _POINTS = np.stack(np.meshgrid(_STEPS, _STEPS), axis=-1).reshape(-1, 1, 2)
 _START = (0.5 - _MARGIN_PX) / _SIDE_PX
@@ -45,8 +45,8 @@ class PalmFollower:
 
 
 def _lines(grey: Image, to_image: Array) -> Image:
-    """The palm's fine detail with the shading divided out."""
+    """The palm's fine detail at the same contrast everywhere, whatever the shading and gloss."""
     crop = Palm(grey, to_image).crop(_SIDE_PX, _MARGIN_PX).astype(np.float32)
-    detail = cv2.GaussianBlur(crop, (5, 5), 0.9) / (cv2.blur(crop, (9, 9)) + 1e-3)
-    middle, spread = cv2.meanStdDev(detail[_MARGIN_PX:-_MARGIN_PX, _MARGIN_PX:-_MARGIN_PX])
-    return np.clip((detail - middle.item()) * (40 / (spread.item() + 1e-4)) + 128, 0, 255).astype(np.uint8)
+    detail = cv2.GaussianBlur(crop, (5, 5), 0.9) - cv2.blur(crop, (9, 9))
+    contrast = cv2.blur(np.abs(detail), (15, 15)) + 0.05
+    return np.clip(detail / contrast * 30 + 128, 0, 255).astype(np.uint8)

@@ -1,7 +1,9 @@
 """From a challenge's frames to the few numbers on which it is judged."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -14,13 +16,13 @@ from palmgate.model.palm import Palm
 from palmgate.vision.liveness import probes, shape
 from palmgate.vision.liveness.alignment import PalmFollower
 from palmgate.vision.liveness.schedule import nearness
-from palmgate.vision.liveness.sensor import CLIPPED, Sensor, green, lit_share
-from palmgate.vision.liveness.timing import timing_error_s
+from palmgate.vision.liveness.sensor import CLIPPED, Sensor, green, lit_share, swept
+from palmgate.vision.liveness.timing import Ramp
 
 _LARGEST_PALM_PX = 260  # Larger pictures are halved first: the extra detail costs time and adds nothing.
 _MOST_CLIPPED = 0.1
 _MOST_OUTSIDE = 0.12
-_NEGLIGIBLE_AMBIENT = 0.15  # Of the LEDs' light. So dark a frame may show no lines, and need not be aligned.
+_NEGLIGIBLE = 0.15  # Of the brightest slot. So dark a frame may show no lines, and need not be aligned.
 _FLASH_PICTURE_PX = 224
 _FLASH_PICTURE_MARGIN = 0.3  # Of the palm's side, for the matcher to search in.
 
@@ -38,7 +40,9 @@ class Evidence:
     """The least share of an even slot's exposure in which the LEDs did as planned."""
     roundness: float
     relief: float
-    timing_error_s: float
+    ramps: Sequence[Ramp]
+    lit_palm: Palm
+    """In one of the challenge's own frames."""
     flash_palm: Palm
     """The palm by the LEDs' light alone. A screen or a projector leaves no lines in it."""
 
@@ -46,6 +50,12 @@ class Evidence:
     def signal(self) -> float:
         """The LEDs' light over the ambient light."""
         return (self.left + self.right) / 2 / max(self.ambient, 1e-3)
+
+    @cached_property
+    def timing_error_s(self) -> float | None:
+        """None if a switch missed the hand."""
+        early, late = (ramp.error_s() for ramp in self.ramps)
+        return None if early is None or late is None else max(early, late)
 
 
 def examine(
@@ -57,35 +67,33 @@ def examine(
     sensor: Sensor,
 ) -> Evidence | Retry:
     """Measure the slots' `frames`, given the palm as last found before them and the flashes as they really were."""
-    halvings = max(int(np.ceil(np.log2(palm.side_px / _LARGEST_PALM_PX))), 0)
-    shrink = np.diag([0.5**halvings, 0.5**halvings, 1])
+    halvings = max(math.ceil(math.log2(palm.side_px / _LARGEST_PALM_PX)), 0)
+    scale = 2**halvings
+    pose_before = np.diag([1 / scale, 1 / scale, 1]) @ palm.to_image
     greys = [_halved(green(frame.image), halvings) for frame in frames]
     slots = {led: 2 * index for index, led in enumerate(order)}
     first_lit = min(slots[led] for led in Led)
-    poses = _align(greys, first_lit, _halved(green(palm.image), halvings), shrink @ palm.to_image)
+    found = _align(greys, first_lit, _halved(green(palm.image), halvings), pose_before)
+    poses = _filled(found, pose_before)
+    lights = [cv2.LUT(grey, sensor.to_light) for grey in greys]
 
     cells = probes.place(palm, landmarks)
-    points = [probes.to_image(cells, pose) for pose in _filled(poses, shrink @ palm.to_image)]
-    height, width = greys[0].shape
-    if ((points[0] < 0) | (points[0] > (width - 1, height - 1))).any(axis=2).mean() > _MOST_OUTSIDE:
-        return Retry.CENTRE
-    lights = [cv2.LUT(grey, sensor.to_light) for grey in greys]
-    levels = [_sample(light, where) for light, where in zip(lights, points, strict=True)]
-    if max((level > CLIPPED).mean() for level in levels) > _MOST_CLIPPED:
-        return Retry.TOO_BRIGHT
+    points = np.array([probes.to_image(cells, pose) for pose in poses])
+    levels = np.array([_sample(light, where) for light, where in zip(lights, points, strict=True)])
+    kept = probes.on_the_hand(np.minimum(levels[slots[Led.LEFT]], levels[slots[Led.RIGHT]]) - levels[slots[None]])
+    places, pixels, levels = cells[kept].mean(axis=1), points[:, kept].mean(axis=2), levels[:, kept]
+    if fault := _fault(levels, pixels, greys[0].shape, lost=np.array([pose is None for pose in found])):
+        return fault
 
     ambient = levels[slots[None]]
     added = {led: levels[slots[led]] - ambient for led in Led}
-    flash_level = float(np.median(added[Led.LEFT] + added[Led.RIGHT])) / 2
-    too_dark_to_matter = [np.median(level) < _NEGLIGIBLE_AMBIENT * flash_level for level in levels]
-    if any(pose is None and not dark for pose, dark in zip(poses, too_dark_to_matter, strict=True)):
-        return Retry.HOLD_STILL
-
-    exposure_s = frames[0].exposure_s
-    starts_s = [sensor.starts_s(frame, at.mean(axis=1) * 2**halvings) for frame, at in zip(frames, points, strict=True)]
     balances = shape.balance(added[Led.LEFT], added[Led.RIGHT])
-    places = cells.mean(axis=1)
-    placed = _filled(poses, shrink @ palm.to_image)
+    exposure_s = frames[0].exposure_s
+    starts_s = [sensor.starts_s(frame, where * scale) for frame, where in zip(frames, pixels, strict=True)]
+    ramps = [
+        Ramp(levels[odd], ambient, added, starts_s[odd], swept(frames[odd], pixels[odd] * scale), exposure_s, flashes)
+        for odd in (1, 3)
+    ]
     return Evidence(
         left=float(np.median(added[Led.LEFT])),
         right=float(np.median(added[Led.RIGHT])),
@@ -95,11 +103,20 @@ def examine(
         purity=min(_purity(flashes, led, starts_s[slot], exposure_s) for led, slot in slots.items()),
         roundness=shape.roundness(balances, places),
         relief=shape.relief(balances, places),
-        timing_error_s=max(
-            timing_error_s(levels[slot] - ambient, starts_s[slot], exposure_s, added, flashes) for slot in (1, 3)
-        ),
-        flash_palm=_flash_palm({led: (lights[slot], placed[slot]) for led, slot in slots.items()}, palm),
+        ramps=ramps,
+        lit_palm=Palm(frames[first_lit].image, np.diag([scale, scale, 1]) @ poses[first_lit], palm.hand),
+        flash_palm=_flash_palm({led: (lights[slot], poses[slot]) for led, slot in slots.items()}, palm),
     )
+
+
+def _fault(levels: Array, pixels: Array, frame_shape: tuple[int, ...], lost: Array) -> Retry | None:
+    """From each slot's cells, and whether the palm was lost in it."""
+    if ((pixels < 0) | (pixels >= frame_shape[::-1])).any(axis=2).mean() > _MOST_OUTSIDE:
+        return Retry.CENTRE
+    if (levels > CLIPPED).mean(axis=1).max() > _MOST_CLIPPED:
+        return Retry.TOO_BRIGHT
+    brightness = np.median(levels, axis=1)
+    return Retry.HOLD_STILL if (brightness[lost] >= _NEGLIGIBLE * brightness.max()).any() else None
 
 
 def _halved(grey: Image, times: int) -> Image:

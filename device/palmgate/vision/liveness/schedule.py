@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from random import Random
 
+import cv2
 import numpy as np
 
 from palmgate.model.frame import Frame
@@ -18,7 +19,9 @@ _MAINS_CYCLE_S = 0.010  # Cancels 50 Hz lamps' flicker. That of 60 Hz lamps repe
 _MAX_FRAME_SHARE = 0.6  # Longer, and a switch would spill into the next frame.
 _BRIGHTEST = 0.7
 _MAX_GAIN = 4.0
-_SWITCH_SPREAD = 0.3  # Either side of the palm's middle, as a share of the time that it spends exposing.
+_SWITCH_SPREAD = 0.36  # Either side of the middle, as a share of the time in which some part of the hand is exposing.
+_LATE_TIMER_S = 0.001
+_PALM_AND_FINGERS = np.array([[[0, -0.9], [1, -0.9], [1, 0.9], [0, 0.9]]])  # In the palm's square.
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ def nearness(frame: Frame, palm: Palm) -> float:
 
 def choose_exposure(frame: Frame, palm: Palm, sensor: Sensor, flash_per_s: float) -> tuple[float, float]:
     """The exposure and gain at which this palm will be bright, but not clipped, with an LED on."""
+    if frame.exposure_s <= 0:  # A USB camera knows its exposure only once it has been set.
+        return min(_BRIGHTEST / 2 / flash_per_s, _MAINS_CYCLE_S, _MAX_FRAME_SHARE * frame.interval_s), 1.0
     values = Palm(green(frame.image), palm.to_image).crop(16, margin_px=2)
     ambient_per_s = float(np.percentile(sensor.to_light[values], 90)) / (frame.exposure_s * frame.gain)
     total_s = _BRIGHTEST / (ambient_per_s + flash_per_s * nearness(frame, palm))
@@ -53,9 +58,10 @@ def plan(frame: Frame, palm: Palm, sensor: Sensor, exposure_s: float, settle_fra
     """A challenge that begins `settle_frames` after `frame`, when the camera will have taken up `exposure_s`."""
     interval_s = frame.interval_s
     ahead_s = frame.exposure_s - exposure_s + settle_frames * interval_s
-    rows_s = sensor.starts_s(frame, palm.corners()) + ahead_s
+    rows_s = sensor.starts_s(frame, cv2.perspectiveTransform(_PALM_AND_FINGERS, palm.to_image)[0]) + ahead_s
     middle_s = float(rows_s.mean()) + exposure_s / 2
-    spread_s = _SWITCH_SPREAD * (float(np.ptp(rows_s)) + exposure_s)
+    window_s = float(np.ptp(rows_s)) + exposure_s
+    spread_s = min(_SWITCH_SPREAD * window_s, interval_s - window_s / 2 - _LATE_TIMER_S)
 
     def switch_times(slot: int) -> list[float]:
         return sorted(middle_s + slot * interval_s + rng.uniform(-spread_s, spread_s) for _ in range(2))

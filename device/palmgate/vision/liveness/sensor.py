@@ -33,14 +33,18 @@ class Sensor:
 
     def starts_s(self, frame: Frame, points: Array) -> Array:
         """When the pixels at these x, y points began to expose."""
-        height, width = frame.image.shape[:2]
-        swept = 0.5 + (points.astype(np.float64) / (width, height) - 0.5) @ frame.sweep
-        return frame.at_s + self.lag_s + swept * (frame.readout_s + self.extra_readout_s)
+        return frame.at_s + self.lag_s + swept(frame, points) * (frame.readout_s + self.extra_readout_s)
 
     @property
     def to_light(self) -> Array:
         """A table from pixel value to light, with white as 1."""
         return _light_table(self.tone)
+
+
+def swept(frame: Frame, points: Array) -> Array:
+    """How far the rolling shutter has come at these x, y points, from 0 to 1."""
+    height, width = frame.image.shape[:2]
+    return 0.5 + (points.astype(np.float64) / (width, height) - 0.5) @ frame.sweep
 
 
 def lit_share(flashes: Iterable[Flash], led: Led, starts_s: Array, exposure_s: float) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from palmgate.model.arrays import Array
-from palmgate.vision.liveness.probes import FINGER_CELLS, FINGER_SHAPE, STRIP_WIDTH
+from palmgate.vision.liveness.probes import CELL_SPACING, FINGER_CELLS, ROW_CELLS, ROWS
 
 
 def balance(left: Array, right: Array) -> Array:
@@ -12,26 +12,20 @@ def balance(left: Array, right: Array) -> Array:
 
 
 def roundness(balances: Array, places: Array) -> float:
-    """How far the balance swings across the width of a finger, on at least three of the four."""
-    cells = balances[:FINGER_CELLS].reshape(FINGER_SHAPE)
-    where = places[:FINGER_CELLS].reshape(*FINGER_SHAPE, 2)
+    """How far the balance swings across the width of a finger, in at least three rows out of four."""
+    rows = balances[:FINGER_CELLS].reshape(ROWS, ROW_CELLS)
+    where = places[:FINGER_CELLS].reshape(ROWS, ROW_CELLS, 2)
     # Fall-off and bent paper change the balance as much between fingers as within them. Round fingers do not.
-    cells = cells - _smooth_fit(where.mean(axis=2), cells.mean(axis=2), where)
-
-    # Both halves must turn the same way, so that a cut edge or a fold under one of them counts for nothing.
-    half = FINGER_SHAPE[2] // 2
-    offsets = np.arange(half) - (half - 1) / 2
-    per_width = (FINGER_SHAPE[2] - 1) / STRIP_WIDTH
-    swings = cells.reshape(*FINGER_SHAPE[:2], 2, half) @ offsets * (per_width / (offsets @ offsets))
-    # Trying both signs makes the LEDs' wiring and a mirrored picture irrelevant.
-    by_finger = (np.median((sign * swings).min(axis=2), axis=1) for sign in (1, -1))
-    return max(float(np.sort(fingers)[1]) for fingers in by_finger)
+    rows = rows - _smooth_fit(where.mean(axis=1), rows.mean(axis=1), where)
+    across = (np.arange(ROW_CELLS) - (ROW_CELLS - 1) / 2) * CELL_SPACING
+    low, high = np.percentile(rows @ across / (across @ across), [25, 75])
+    return float(max(low, -high))  # Either sign will do, so swapped wires and a mirrored picture do not matter.
 
 
 def relief(balances: Array, places: Array) -> float:
     """How much the palm's hollow and mounds move the balance, beyond what a smooth bend would."""
     cells, where = balances[FINGER_CELLS:], places[FINGER_CELLS:]
-    return float(np.abs(cells - _smooth_fit(where, cells, where)).mean())
+    return float(np.median(np.abs(cells - _smooth_fit(where, cells, where))))
 
 
 def _smooth_fit(places: Array, values: Array, wanted: Array) -> Array:

@@ -1,0 +1,128 @@
+"""`palmgate spoof-test`: the guided test of the light challenge."""
+
+import json
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from palmgate.cli.running import DEFAULT_CONFIG, ConfigOption, JsonOption, say, state_path
+from palmgate.model.errors import PalmgateError
+
+if TYPE_CHECKING:
+    from palmgate.config.sections import Config
+    from palmgate.recognition.challenge_rehearsal import Report
+
+commands = typer.Typer()
+
+_REQUESTS = {
+    "hand": "1 of 3: your own hand, open, about 20 cm from the camera, fingers across the line of the LEDs.",
+    "print": "2 of 3: a life-size colour print of a palm. Hold it flat for some flashes and bent for others.",
+    "screen": "3 of 3: a photo of a palm on a phone or a tablet, at full brightness.",
+}
+_MOST_TURNED_AWAY = 0.25  # Of single tries. A visit has up to three.
+
+
+class _Terminal:
+    def ask_for(self, thing: str) -> None:
+        say(f"\n{_REQUESTS[thing]}")
+        typer.prompt("Press Enter, then hold it up", "", show_default=False, err=True)
+
+    def tell(self, news: str) -> None:
+        say(news)
+
+
+@commands.command("spoof-test")
+def spoof_test(
+    context: typer.Context,
+    config: ConfigOption = DEFAULT_CONFIG,
+    tries: Annotated[int, typer.Option(min=4, max=200, help="Challenges of each thing, about one a second.")] = 20,
+    as_json: JsonOption = False,
+) -> None:
+    """Set the light challenge's margins from a real hand, a print and a screen. Stop the service first."""
+    from palmgate.config.loading import load_config
+    from palmgate.recognition.challenge_margins import save_margins
+    from palmgate.store.folder import StateFolder, StateInUse
+
+    folder = StateFolder(state_path(context))
+    folder.check_exists()
+    loaded = load_config(config)
+    try:
+        lock = folder.lock()
+    except StateInUse as error:
+        raise PalmgateError(
+            "The service has the camera. Stop it with `sudo systemctl stop palmgate`, and keep a key to hand."
+        ) from error
+    with closing(lock):
+        report = _rehearse(loaded, tries)
+        objection = _objection(report)
+        if not objection:
+            save_margins(folder.path, report.margins)
+    _print(report, as_json, saved=not objection)
+    if objection:
+        raise PalmgateError(f"{objection} The margins were left as they were.")
+    say("The margins are saved. Start the service with `sudo systemctl start palmgate`.")
+
+
+def _rehearse(config: "Config", tries: int) -> "Report":
+    from palmgate.hardware.camera import open_camera
+    from palmgate.hardware.metering import MIDDLE, box_around
+    from palmgate.hardware.pins import claiming, open_pins
+    from palmgate.hardware.white_leds import WhiteLeds
+    from palmgate.model.frame import Frame
+    from palmgate.model.hands import Retry
+    from palmgate.model.palm import Palm
+    from palmgate.recognition.challenge_rehearsal import Rehearsal
+    from palmgate.vision.liveness.sensor import Sensor, Tone
+
+    def meter(frame: Frame, found: Palm | Retry) -> None:
+        camera.follow(frame, box_around(found) if isinstance(found, Palm) else MIDDLE)
+
+    if config.lights is None:
+        raise PalmgateError("The config has no [lights], so there is no light challenge to test.")
+    say("You need a print of a palm and a photo of one on a screen. The LEDs will flash up to three times a second.")
+    with ExitStack() as parts:
+        pins = open_pins()
+        with claiming("the white LEDs' pins"):
+            leds = parts.enter_context(
+                closing(WhiteLeds.on_pins(config.lights.left_pin, config.lights.right_pin, pins))
+            )
+        camera = open_camera(config.camera)
+        parts.callback(camera.close)
+        sensor = Sensor(tone=Tone.PI if config.camera.source == "picamera2" else Tone.SRGB)
+        return Rehearsal(camera.read, meter, camera, leds, _Terminal()).run(sensor, tries)
+
+
+def _passed(report: "Report", thing: str) -> float:
+    return report.findings[thing]["live"] / report.findings[thing].total()
+
+
+def _objection(report: "Report") -> str | None:
+    if report.fakes_passed:
+        return f"A picture passed {report.fakes_passed} times, so do not rely on this reader without PINs."
+    if 1 - _passed(report, "hand") > _MOST_TURNED_AWAY:
+        return (
+            "The real hand was often turned away. Check that the LEDs are 100 mm apart, on a line across the fingers."
+        )
+    return None
+
+
+def _print(report: "Report", as_json: bool, saved: bool) -> None:
+    if as_json:
+        rates = {
+            "live_refused": 1 - _passed(report, "hand"),
+            "attacks_passed": {fake: _passed(report, fake) for fake in ("print", "screen")},
+        }
+        print(json.dumps({**rates, "findings": report.findings, "margins": asdict(report.margins), "saved": saved}))
+        return
+    print("Single tries, of those not used to set the margins:")
+    for thing, findings in report.findings.items():
+        wrong, error = findings["live"], "let in"
+        if thing == "hand":
+            wrong, error = findings.total() - wrong, "turned away"
+        seen = ", ".join(f"{count} {finding}" for finding, count in findings.most_common())
+        print(f"  {thing:6} {error} {wrong} of {findings.total()} ({wrong / findings.total():.0%}): {seen}")
+    margins = report.margins
+    print(f"Roundness at least {margins.min_roundness:.2f}; timing within {1000 * margins.max_timing_error_s:.1f} ms.")
+    print(f"The camera's timestamps are out by {1000 * margins.sensor.lag_s:+.1f} ms.")
