@@ -1,6 +1,7 @@
 """A report: a reader's log, health and tombstones, and the number of the bundle in force."""
 
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import BinaryIO
 
 from palmgate.exchange.envelope import Cause, Kind, Refused, from_json, read_header, read_parts, seal, to_json
@@ -8,6 +9,8 @@ from palmgate.exchange.health import Health as Health
 from palmgate.exchange.keys import Identity, Keys
 from palmgate.exchange.tombstones import Tombstone
 from palmgate.model.events import LogRow
+
+MAX_NUMBER = 2**53
 
 
 @dataclass(frozen=True)
@@ -48,4 +51,10 @@ def open_report(stream: BinaryIO, site: Keys, reader: Identity) -> Report:
     report = from_json(Report, first, Kind.REPORT)
     if report.number != header.number:
         raise Refused(Kind.REPORT, Cause.MALFORMED, "its number does not match its header")
+    rows = (row.number for segment in report.log for row in segment.rows)
+    numbers = chain(
+        (report.number, report.bundle_number, report.bundle_issued_ms), (each.oldest_kept for each in report.log), rows
+    )
+    if not all(0 <= number <= MAX_NUMBER for number in numbers):
+        raise Refused(Kind.REPORT, Cause.MALFORMED, "it holds a number that is out of range")
     return replace(report, captures=tuple(captures))

@@ -29,7 +29,8 @@ def parse_span(text: str) -> Span:
     start, end = _minute(match[1], match[2], match[3], text), _minute(match[4], match[5], match[6], text)
     # Read on the 24-hour clock, "9-5" and "1-5pm" would open the door for most of the night.
     half_marked = bool(match[3]) != bool(match[6])
-    if half_marked or (not match[6] and 0 < end <= start < 13 * 60 and not match[4].startswith("0")):
+    end_is_clear = match[6] or (match[5] and len(match[4]) == 2)
+    if half_marked or (not end_is_clear and 0 < end <= start < 13 * 60):
         raise PalmgateError(f'"{text}" could mean morning or evening. Use the 24-hour clock, as in 09:00-17:00.')
     return Span(tuple(day for day in Day if day in chosen), start, end)
 

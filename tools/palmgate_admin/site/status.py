@@ -38,6 +38,7 @@ class DoorStatus:
     pending: int
     urgent: int
     """How many of the pending changes are revocations, suspensions or erasures."""
+    unheard_since_restore: bool
     clock_error_s: float | None
     """How far ahead the reader's clock was. Known only after a sync over SSH."""
     warnings: tuple[str, ...]
@@ -78,7 +79,7 @@ def door_status(site: Site, reader: Reader) -> DoorStatus:
     if Action.RESTORE in counts:
         warnings.insert(0, "not heard from since the restore, so the site may not know of later revocations")
     urgent = sum(counts.get(action, 0) for action in audit.URGENT)
-    return DoorStatus(reader, sum(counts.values()), urgent, clock_error_s, tuple(warnings))
+    return DoorStatus(reader, sum(counts.values()), urgent, Action.RESTORE in counts, clock_error_s, tuple(warnings))
 
 
 def pending_changes(site: Site, reader: Reader, limit: int | None = None, token: str | None = None) -> list[Change]:

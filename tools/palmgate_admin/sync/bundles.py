@@ -105,7 +105,7 @@ def _refuse_blind_first_bundle(site: Site, reader: Reader) -> None:
         unheard = db.execute(
             """
             SELECT name FROM reader WHERE (bundle_issued OR bundle_in_force)
-            AND EXISTS (SELECT 1 FROM pending WHERE reader = reader.serial AND action = ?)
+            AND EXISTS (SELECT 1 FROM pending WHERE reader = reader.serial AND action = ?) ORDER BY key
             """,
             (audit.Action.RESTORE.value,),
         ).fetchall()

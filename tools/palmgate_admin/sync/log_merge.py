@@ -59,9 +59,15 @@ def log_held(site: Site, reader: int) -> dict[str, int]:
     return {name: epoch.held for name, epoch in _epochs(site, reader).items()}
 
 
-def merge_log(site: Site, reader: int, segments: Sequence[LogSegment]) -> tuple[int, list[str]]:
-    """Returns how many rows were new, and each gap or break in the chain that this brings to light."""
-    added, faults = 0, []
+def merge_log(
+    site: Site, reader: int, segments: Sequence[LogSegment], all_it_has: bool = False
+) -> tuple[list[LogRow], list[str]]:
+    """Returns the rows that were new, and each gap or break in the chain that this brings to light.
+
+    `all_it_has` says that the reader sent every row it keeps that the site lacks, so the others will never come.
+    """
+    added: list[LogRow] = []
+    faults = []
     with site.writing() as db:
         epochs = _epochs(site, reader)
         for segment in segments:
@@ -71,12 +77,15 @@ def merge_log(site: Site, reader: int, segments: Sequence[LogSegment]) -> tuple[
             if new and (broken_at := _first_break(epoch, segment)):
                 faults.append(f"its log was altered or rolled back: the hash chain breaks at row {broken_at}")
             _insert(site, reader, new)
-            added += len(new)
+            added += new
             for run in _runs_in(new):
                 epoch.add(run)
-            for hole in epoch.holes(epoch.lost_to + 1, segment.oldest_kept - 1):
-                faults.append(f"log rows {hole[0]} to {hole[-1]} were dropped before they reached the site")
-            epoch.lost_to = max(epoch.lost_to, segment.oldest_kept - 1)
+            lost_to = (rows[0].number if rows and all_it_has else segment.oldest_kept) - 1
+            for hole in epoch.holes(epoch.lost_to + 1, lost_to):
+                faults.append(
+                    f"log rows {hole[0]} to {hole[-1]} are missing: the reader lost them before they were collected"
+                )
+            epoch.lost_to = max(epoch.lost_to, lost_to)
             db.execute(
                 "INSERT OR REPLACE INTO log_epoch VALUES (?, ?, ?, ?)",
                 (reader, segment.epoch, json.dumps(epoch.runs), epoch.lost_to),

@@ -38,4 +38,10 @@ def conclude(site: Site, doors: list[DoorOutcome], warnings: list[str]) -> SyncR
     apply_retention(site)
     # A report may have brought news of an erasure.
     flush_erased(site)
-    return SyncResult(doors, [door for door in overview(site).doors if door.pending], warnings)
+    unconfirmed = [door for door in overview(site).doors if door.pending]
+    if unheard := [door.reader.name for door in unconfirmed if door.unheard_since_restore]:
+        warnings.append(
+            f"This site was restored from a backup, and has not heard from {', '.join(unheard)} since. It may not know "
+            "who was revoked after the backup. Each door keeps out those whom it was told about."
+        )
+    return SyncResult(doors, unconfirmed, warnings)

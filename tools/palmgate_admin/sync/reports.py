@@ -7,8 +7,10 @@ from typing import BinaryIO
 
 from palmgate.exchange.enrolment import DoorCapture, open_capture
 from palmgate.exchange.report import Report, open_report
+from palmgate.model.events import Event, LogRow
 from palmgate_admin.site import audit, palms, standing
 from palmgate_admin.site.database import Site
+from palmgate_admin.site.names import printable
 from palmgate_admin.site.readers import Reader, get_reader
 from palmgate_admin.sync.log_merge import merge_log
 from palmgate_admin.sync.outcome import DoorOutcome
@@ -20,16 +22,19 @@ def collect(site: Site, reader: Reader, stream: BinaryIO, outcome: DoorOutcome, 
     captures = [open_capture(sealed, site.keys, reader.identity) for sealed in report.captures]
     with site.writing():
         reader = get_reader(site, reader.name)
-        # A stick that turns up late may hold rows that the reader has since had to drop.
-        new_rows, faults = merge_log(site, reader.serial, report.log)
-        outcome.log_rows += new_rows
-        outcome.warnings += faults
+        confirms_to = _pending_held_by(site, reader, report)
+        # This comes before the check for a replay: a stick that turns up late may hold rows since dropped.
+        # A bundle from another copy of the site may have told the reader to leave out rows that this copy lacks.
+        all_it_has = confirms_to is not None or not report.bundle_number
+        new_rows, faults = merge_log(site, reader.serial, report.log, all_it_has)
+        outcome.log_rows += len(new_rows)
+        outcome.warnings += [f"{fault.capitalize()}." for fault in faults] + _noteworthy(new_rows)
         if report.number <= reader.last_report and report.bundle_number <= reader.bundle_in_force:
-            outcome.warnings += _replay_warnings(report, reader, new_rows)
+            outcome.warnings += _replay_warnings(report, reader, len(new_rows))
             return
         outcome.reported = True
         outcome.warnings += _learned(site, reader, report)
-        _confirm(site, reader, report)
+        _confirm(site, reader, report, confirms_to)
         for capture in captures:
             _store_capture(site, reader, capture, outcome)
         _note_contact(site, reader, report, [capture.invitation for capture in captures], live)
@@ -52,16 +57,28 @@ def _learned(site: Site, reader: Reader, report: Report) -> list[str]:
     return [f"It remembers what this copy of the site had missed: {'; '.join(news)}."] if news else []
 
 
-def _confirm(site: Site, reader: Reader, report: Report) -> None:
-    with site.writing() as db:
+def _noteworthy(rows: list[LogRow]) -> list[str]:
+    counts = Counter((row.event, row.reason) for row in rows if row.event in (Event.ALARM, Event.LOG_GAP))
+    found = ", ".join(printable(f"{event} {reason} ({count})") for (event, reason), count in counts.items())
+    return [f"Its new log rows include: {found}."] if found else []
+
+
+def _pending_held_by(site: Site, reader: Reader, report: Report) -> int | None:
+    """The last pending change that the bundle in force holds. None if this copy of the site does not know it."""
+    with site.reading() as db:
         issued = db.execute(
             "SELECT holds_pending_to FROM issued WHERE reader = ? AND number = ? AND issued_ms = ?",
             (reader.serial, report.bundle_number, report.bundle_issued_ms),
         ).fetchone()
-        if issued:
-            db.execute("DELETE FROM pending WHERE reader = ? AND serial <= ?", (reader.serial, *issued))
+    return None if issued is None else int(issued[0])
+
+
+def _confirm(site: Site, reader: Reader, report: Report, confirms_to: int | None) -> None:
+    with site.writing() as db:
+        if confirms_to is not None:
+            db.execute("DELETE FROM pending WHERE reader = ? AND serial <= ?", (reader.serial, confirms_to))
             db.execute("DELETE FROM issued WHERE reader = ? AND number < ?", (reader.serial, report.bundle_number))
-        elif report.bundle_number != reader.bundle_in_force or (report.bundle_number and not reader.last_report):
+        elif report.bundle_number or reader.bundle_in_force:
             detail = "the door holds a bundle that this copy of the site does not expect"
             audit.record(site, audit.Action.RESEND, detail, reader=reader.serial, doors=[reader.serial])
 

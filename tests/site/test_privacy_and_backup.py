@@ -1,0 +1,152 @@
+import json
+import zipfile
+from functools import partial
+
+import pytest
+import sqlcipher3
+
+from palmgate.model.errors import PalmgateError
+from palmgate_admin.site import backup, lifecycle, palms, people, privacy, readers
+from palmgate_admin.site.people_import import import_people
+from tests.support.admin import PASSPHRASE
+
+ID, NAME, CONSENT = "leaver-7731", "Occupant of flat Quince", "form 5524 in the blue binder"
+
+
+def files_under(*folders):
+    return b"".join(path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file())
+
+
+class Unencrypted(sqlcipher3.Connection):
+    """Leaves the site's files as someone who had the key would see them, free pages included."""
+
+    def execute(self, statement, *values):
+        return super().execute("" if statement.startswith("PRAGMA key") else statement, *values)
+
+
+@pytest.fixture
+def unencrypted(monkeypatch):
+    monkeypatch.setattr(sqlcipher3, "connect", partial(sqlcipher3.connect, factory=Unencrypted))
+
+
+@pytest.fixture
+def leaver(admin):
+    people.add_person(admin.site, ID, name=NAME, groups=["tenants"])
+    admin.run("enrol", ID, *admin.photos(1), "--consent", CONSENT)
+    return people.get_person(admin.site, ID)
+
+
+def test_nothing_personal_is_readable_on_the_laptop_or_the_stick(admin, leaver):
+    door = admin.door("front")
+    door.log(("granted", "palm", leaver.token))
+    admin.round_trip(door)
+    admin.run("backup", admin.stick)
+    stored = files_under(admin.site.folder, admin.stick)
+    picture = palms.samples_of(admin.site, leaver.token)[0].picture
+    template = palms.templates(admin.site, with_revoked=True)[0].data
+    for secret in (
+        ID.encode(),
+        NAME.encode(),
+        CONSENT.encode(),
+        leaver.token.encode(),
+        picture[900:950],
+        template[:40],
+    ):
+        assert secret not in stored
+    assert NAME.encode() not in files_under(door.state.folder.path)
+
+
+def test_erase_leaves_nothing_in_any_page_of_the_site(unencrypted, admin):
+    # Many edits make SQLite move rows between pages, which is what leaves stray copies behind.
+    for width in (5, 150, 20):
+        rows = (f"p{number * 7919 % 400:03}-x,occupant-{number * 7919 % 400:03}-{'n' * width}" for number in range(400))
+        import_people(admin.site, ("id,name\n" + "\n".join(rows)).encode())
+    leavers = [f"p{number:03}-x" for number in range(0, 400, 20)]
+    admin.people(*leavers)
+    with admin.site.reading() as db:
+        secrets = dict(db.execute("SELECT id, secret FROM person"))
+    for person_id in leavers:
+        traces = person_id.encode(), f"occupant-{person_id[1:4]}".encode(), secrets[person_id]
+        assert all(trace in files_under(admin.site.folder) for trace in traces)
+        privacy.erase(admin.site, person_id)
+        assert not any(trace in files_under(admin.site.folder) for trace in traces)
+    assert people.list_people(admin.site).total == 380
+    with admin.site.reading() as db:
+        assert [db.execute(f"SELECT count(*) FROM {table}").fetchone() for table in ("palm", "sample", "consent")] == [
+            (0,)
+        ] * 3
+
+
+def test_erase_reaches_each_reader_and_lists_what_still_holds_them(admin):
+    admin.run("backup", admin.folder / "before-they-came")
+    admin.people(ID, "stays")
+    front, store, stolen = admin.door("front"), admin.door("store", "staff"), admin.door("stolen")
+    front.log(("granted", "palm", people.get_person(admin.site, ID).token))
+    admin.round_trip(front, store, stolen)
+    readers.remove_reader(admin.site, "stolen")
+    admin.run("backup", admin.folder / "holds-them")
+
+    said = admin.run("erase", ID).stdout
+    assert "until synced: front." in said and "wiped: stolen." in said
+    assert "holds-them" in said and "before-they-came" not in said
+    assert "PENDING: erase" in admin.run("status").stdout
+    assert admin.round_trip(front, store).unconfirmed == []
+    assert front.knows() == ["stays"]
+    assert front.palms() == ["stays"]
+    assert ID.encode() not in files_under(front.state.folder.path)
+    assert ID not in admin.run("log", "--json").stdout
+    (entry,) = admin.lines("log", "--outcome", "granted")
+    assert (entry["person"], entry["erased"]) == (None, True)
+
+    admin.people(ID)
+    assert admin.lines("log", "--person", ID, "--outcome", "granted") == []
+
+
+def test_an_export_holds_all_on_one_person_and_nothing_on_others(admin, leaver):
+    admin.people("neighbour")
+    door = admin.door("front")
+    door.log(("granted", "palm", leaver.token), ("granted", "palm", people.get_person(admin.site, "neighbour").token))
+    admin.round_trip(door)
+    admin.run("people", "export", ID, "--output", admin.folder / "them.zip")
+    with zipfile.ZipFile(admin.folder / "them.zip") as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    record = json.loads(files["person.json"])
+    assert (record["name"], record["groups"], record["readers"]) == (NAME, ["tenants"], ["front"])
+    assert record["palms"][0]["consents"][0]["text"] == CONSENT
+    assert files["pictures/1-right.jpg"] == palms.samples_of(admin.site, leaver.token)[0].picture
+    assert files["templates/right.bin"] and files["log.csv"].count(b'"granted"') == 1
+    assert b"neighbour" not in b"".join(files.values())
+
+
+def test_a_backup_restores_with_the_passphrase_or_the_printed_key(admin, leaver):
+    first = admin.run("backup", path := admin.folder / "copy").stdout
+    key = first.split("Recovery key: ")[1].split()[0]
+    assert key not in admin.run("backup", admin.folder).stdout
+    assert "already exists" in admin.run("backup", path, expect=1).stderr
+    assert "already a site" in admin.run("restore", path, expect=1).stderr
+    for number, secret in enumerate((PASSPHRASE, key)):
+        with backup.restore(path, admin.folder / f"restored-{number}", secret) as restored:
+            assert restored.identity == admin.site.identity
+            assert people.get_person(restored, ID) == leaver
+            assert palms.samples_of(restored, leaver.token) == palms.samples_of(admin.site, leaver.token)
+            assert [each.path for each in backup.list_backups(restored)] == [path]
+    admin.run("backups", "--forget", path)
+    assert len(backup.list_backups(admin.site)) == 1
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda data: data[:-5000], "cut short"),
+        (lambda data: data + b"x", "longer than it should be"),
+        (lambda data: data[:9000] + bytes([data[9000] ^ 1]) + data[9001:], "altered or damaged"),
+        (lambda data: data[:17] + b"\2" + data[18:], "backup format 2"),
+        (lambda data: b"", "not a Palmgate backup"),
+    ],
+)
+def test_a_spoilt_backup_is_refused_and_makes_no_site(admin, spoil, cause):
+    path = backup.make_backup(admin.site, admin.folder).path
+    path.write_bytes(spoil(path.read_bytes()))
+    with pytest.raises(PalmgateError, match=cause):
+        backup.restore(path, admin.folder / "restored", PASSPHRASE)
+    assert not lifecycle.site_exists(admin.folder / "restored")

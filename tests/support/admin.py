@@ -1,0 +1,124 @@
+"""A real site, its commands, and real reader states to sync it with."""
+
+import io
+import json
+import time
+from contextlib import closing
+from functools import cache
+
+import cv2
+import pytest
+from nacl.pwhash import argon2id
+from typer.testing import CliRunner
+
+from palmgate.exchange.bundle import open_bundle
+from palmgate.exchange.health import Health
+from palmgate.exchange.stick import Stick
+from palmgate.model.events import LogRow
+from palmgate.service.syncing import sync_stick
+from palmgate.simulation.drawn_hands import draw_hand
+from palmgate.store.state import ReaderState
+from palmgate.store.writer import Store
+from palmgate_admin.cli.main import app
+from palmgate_admin.site import lifecycle, readers
+from palmgate_admin.sync.stick import sync_folder
+from tests.support.big_site import give_palms
+
+PASSPHRASE = "four unrelated words here"
+_REMEMBERING_KDF = cache(argon2id.kdf)
+
+
+@cache
+def photo(person, shot=0, **options):
+    return cv2.imencode(".jpg", draw_hand(person, shot, size=(640, 480), **options))[1].tobytes()
+
+
+class Door:
+    """A reader's real state folder, without its service."""
+
+    def __init__(self, name, state):
+        self.name, self.state, self.identity = name, state, state.identity
+
+    def store(self):
+        return closing(Store(self.state))
+
+    def visit(self, stick):
+        """Plug the stick in. Returns what the reader refused."""
+        return sync_stick(self.state, Stick(stick)).problems
+
+    def bundle(self):
+        with self.store() as store:
+            return store.bundle
+
+    def palms(self):
+        with self.state.folder.bundle.open("rb") as file:
+            return sorted(each.person for each in open_bundle(file, self.state.keys, self.state.site).templates)
+
+    def knows(self):
+        return sorted(holder.person for holder in self.bundle().passes)
+
+    def log(self, *events, time_ms=None):
+        """Each event is its name and reason, and perhaps a token."""
+        at_ms = round(time.time() * 1000) if time_ms is None else time_ms
+        with self.store() as store:
+            store.log([LogRow("", 0, at_ms, True, *event) for event in events])
+
+    def report(self, **health):
+        with self.store() as store:
+            return io.BytesIO(store.report(Health(**health)))
+
+
+class Admin:
+    def __init__(self, folder, site=None):
+        self.folder = folder
+        self.stick = folder / "stick"
+        self.stick.mkdir(exist_ok=True)
+        self.site = site or lifecycle.create_site(folder / "site", PASSPHRASE, timezone="Europe/London")
+
+    def run(self, *arguments, expect=0, stdin=None, **environment):
+        """A `palmgate-admin` command, in this process. Any exception but an exit fails the test."""
+        words = ["--site", str(self.site.folder), *map(str, arguments)]
+        environment = {"PALMGATE_PASSPHRASE": PASSPHRASE} | environment
+        result = CliRunner().invoke(app, words, input=stdin, env=environment, catch_exceptions=False)
+        assert result.exit_code == expect, result.output
+        return result
+
+    def lines(self, *arguments, expect=0):
+        return [json.loads(line) for line in self.run(*arguments, "--json", expect=expect).stdout.splitlines()]
+
+    def photos(self, person, shots=(0,), folder=None, **options):
+        folder = folder or self.folder / "photos"
+        folder.mkdir(parents=True, exist_ok=True)
+        paths = [folder / f"{person}-{shot}{''.join(map(str, options.values()))}.jpg" for shot in shots]
+        for path, shot in zip(paths, shots, strict=True):
+            path.write_bytes(photo(person, shot, **options))
+        return paths
+
+    def people(self, *person_ids):
+        """With stand-in palms, which sync but cannot be matched."""
+        give_palms(self.site, person_ids)
+
+    def door(self, name, *admits, **policy):
+        door = Door(name, ReaderState.create(self.folder / f"reader-{name}", self.site.identity))
+        admitted = [readers.Admit.parse(text) for text in admits or ["everyone"]]
+        readers.add_reader(self.site, name, door.identity, readers.Policy(admitted, **policy))
+        return door
+
+    def sync(self, *names, stick=None, **options):
+        return sync_folder(self.site, stick or self.stick, names, **options)
+
+    def round_trip(self, *doors):
+        """Carry the stick to each door and back. Returns the last sync's result."""
+        assert self.sync().ok
+        for door in doors:
+            assert door.visit(self.stick) == []
+        return self.sync()
+
+
+@pytest.fixture
+def admin(tmp_path, monkeypatch):
+    # Every command unlocks the site, and stretching the same passphrase again would be most of the suite's time.
+    monkeypatch.setattr(argon2id, "kdf", _REMEMBERING_KDF)
+    made = Admin(tmp_path)
+    with made.site:
+        yield made

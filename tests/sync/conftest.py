@@ -1,0 +1,3 @@
+from tests.support.admin import admin
+
+__all__ = ["admin"]
