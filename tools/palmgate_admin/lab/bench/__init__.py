@@ -1,0 +1,1 @@
+"""Timing what users wait for."""
