@@ -178,7 +178,9 @@ def test_a_newer_format_is_refused_by_name(monkeypatch):
 
 def test_templates_left_out_are_still_checked():
     sealed = FILES[Kind.BUNDLE][0]
-    assert open_bundle(io.BytesIO(sealed), READER, SITE.identity, with_templates=False) == replace(BUNDLE, templates=())
+    assert open_bundle(io.BytesIO(sealed), READER, SITE.identity, with_templates=False) == replace(
+        BUNDLE, templates=(replace(BUNDLE.templates[0], data=b""),)
+    )
     with pytest.raises(Refused, match="altered"):
         open_bundle(io.BytesIO(sealed[:-1] + bytes([sealed[-1] ^ 1])), READER, SITE.identity, with_templates=False)
 

@@ -7,11 +7,11 @@ import pytest
 from palmgate.exchange.report import LogSegment
 from palmgate.model.errors import PalmgateError
 from palmgate.model.events import LogRow
+from palmgate_admin.lab.bench.big_site import chained
 from palmgate_admin.site import activity, log, people, readers, settings
 from palmgate_admin.site.database import Site
 from palmgate_admin.site.log import LogFilter
 from palmgate_admin.sync.log_merge import merge_log
-from tests.support.big_site import chained
 
 DAY_MS = 86_400_000
 

@@ -71,7 +71,7 @@ def test_a_date_with_two_meanings_is_never_guessed():
     text = HEADER + "visitor,,,,03/04/2027\n"
     assert errors_in(text) == [
         'row 2, valid_until: "03/04/2027" could be day first or month first. Write it as YYYY-MM-DD, '
-        "or give --dates day-first or month-first."
+        "or say in which order the file's dates are."
     ]
     assert read_people(text.encode(), DateOrder.MONTH_FIRST).rows[0].details["valid_until"] == date(2027, 3, 4)
     assert len(errors_in(text + "a,,,31/01/2027,12/31/2027\n")) == 1
@@ -98,7 +98,7 @@ def test_every_error_is_named_by_row_and_nothing_is_applied(admin):
         (b"id,valid_untill\nx,2027-01-01\n", 'Did you mean "valid_until"'),
         (b"id,name,Name\n", 'Two columns give "name"'),
         (b'id,name\na,"open\nb,swallowed\n', "Row 2 has a stray or unclosed quotation mark"),
-        ("id,name\na,Вахтёр ночной смены\n".encode("cp1251"), "--encoding"),
+        ("id,name\na,Вахтёр ночной смены\n".encode("cp1251"), "encoding is unclear"),
         (b"id\n" + b"x\n" * 100_001, "more than 100,000 rows"),
     ],
     ids=range(8),

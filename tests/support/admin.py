@@ -20,9 +20,9 @@ from palmgate.simulation.drawn_hands import draw_hand
 from palmgate.store.state import ReaderState
 from palmgate.store.writer import Store
 from palmgate_admin.cli.main import app
+from palmgate_admin.lab.bench.big_site import give_palms
 from palmgate_admin.site import lifecycle, readers
 from palmgate_admin.sync.stick import sync_folder
-from tests.support.big_site import give_palms
 
 PASSPHRASE = "four unrelated words here"
 _REMEMBERING_KDF = cache(argon2id.kdf)

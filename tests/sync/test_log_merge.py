@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from palmgate.exchange.report import LogSegment
 from palmgate.model.events import LogRow
 from palmgate.store import log as reader_log
+from palmgate_admin.lab.bench.big_site import chained
 from palmgate_admin.site import activity, readers
 from palmgate_admin.site.log import LogFilter, read_log
 from palmgate_admin.sync.log_merge import log_held, merge_log
-from tests.support.big_site import chained
 
 _EPOCHS = itertools.count()
 

@@ -50,14 +50,19 @@ def seal_bundle(bundle: Bundle, site: Keys, reader: Identity) -> bytes:
 def open_bundle(
     stream: BinaryIO, reader: Keys, site: Identity, in_force: int = 0, with_templates: bool = True
 ) -> Bundle:
-    """Raises `Refused`, also for a bundle older than the number `in_force`. An equal number is the caller's no-op."""
+    """Raises `Refused`, also for a bundle older than the number `in_force`. An equal number is the caller's no-op.
+
+    Without templates, each is still listed and checked, but its data is empty.
+    """
     header = read_header(stream, Kind.BUNDLE, site, reader.identity)
     if header.number < in_force:
         why = f"it is replayed or out of date: number {header.number} is older than number {in_force}, now in force"
         raise Refused(Kind.BUNDLE, Cause.REPLAYED, why)
     first, *rest = read_parts(stream, header, reader, keep=None if with_templates else 2)
     manifest = from_json(_Manifest, first, Kind.BUNDLE)
-    listed = manifest.templates if with_templates else ()
+    listed = manifest.templates
+    if not with_templates:
+        rest += [b""] * len(listed)
     if manifest.bundle.number != header.number or len(rest) != len(listed) + 1:
         raise Refused(Kind.BUNDLE, Cause.MALFORMED, "its contents do not match their list")
     return replace(

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import BinaryIO
 
 from palmgate.exchange.envelope import Cause, Kind, Refused, from_json, read_header, read_parts, seal, to_json
-from palmgate.exchange.health import Health as Health
+from palmgate.exchange.health import Health
 from palmgate.exchange.keys import Identity, Keys
 from palmgate.exchange.tombstones import Tombstone
 from palmgate.model.events import LogRow

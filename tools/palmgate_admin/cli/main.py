@@ -19,6 +19,7 @@ from palmgate_admin.cli import (
     quickstart,
     readers,
     rules,
+    serve,
     settings,
     site,
     spoof_sim,
@@ -36,6 +37,8 @@ class _ReportingFaults(TyperGroup):
             return super().invoke(ctx)
         except PalmgateError as error:
             cause = str(error)
+        except ModuleNotFoundError as error:
+            cause = f"This command needs {error.name}, which a reader's install leaves out. Run it on a laptop."
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -53,6 +56,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(site.commands)
+app.add_typer(serve.commands)
 app.add_typer(palms.commands)
 app.add_typer(people.commands)
 app.add_typer(standing.commands)

@@ -140,6 +140,8 @@ def import_(
     result = import_people(site, data, dry_run, dates, encoding)
     for line in (*result.notes, *result.errors):
         say(f"{file.name}: {line}")
+    if any("day first" in error.cause for error in result.errors):
+        say("Give the order with --dates day-first or --dates month-first.")
     if result.errors:
         raise PalmgateError(f"Nothing was imported, because of {counted(len(result.errors), 'error')}.")
     _show_import(result, dry_run)

@@ -90,6 +90,25 @@ def refit(
     _show_rebuilt(site, rebuilt)
 
 
+@commands.command()
+def tighten(
+    context: typer.Context,
+    reset: Annotated[bool, typer.Option("--reset", help="Go back to the method's own threshold.")] = False,
+) -> None:
+    """Raise the threshold if the site's own palms are more alike than most. It never lowers it."""
+    from palmgate_admin.site import tuning
+
+    site = unlock(context)
+    if reset:
+        tuning.drop_floor(site)
+        show("The threshold is the method's own again.")
+    else:
+        result = tuning.tighten(site, terminal.progress("Comparing palms"))
+        change = f"rises from {result.before:.4f} to" if result.after > result.before else "stays at"
+        show(f"The site's palms need a threshold of {result.measured:.4f}. It {change} {result.after:.4f}.")
+    terminal.say_doors_to_sync(site)
+
+
 def _rate(text: str) -> float:
     try:
         if match := re.fullmatch(r"1\s*(?:in|/|:)\s*([\d, ]+)", text.strip()):

@@ -90,19 +90,24 @@ def _switch(
         for serial, (_, token, _) in stale.items():
             palms.store_template(site, token, made[serial], new.locator)
         palms.note_gallery_change(site)
-        _store_settings(site, new, changed=new != old, version=version)
+        store_recognition(site, replace(new, min_threshold=_floor_for(site, old, new)))
+        action = audit.Action.REBUILD_TEMPLATES if new == old else audit.Action.CHANGE_METHOD
+        audit.record(site, action, f"{version} with {new.locator}", doors=audit.every_door(site))
     return Rebuilt(len(stale), tuple(sorted({stale[serial][0] for serial in stale if not made[serial].data})))
 
 
-def _store_settings(site: Site, settings: RecognitionSettings, changed: bool, version: str) -> None:
+def _floor_for(site: Site, old: RecognitionSettings, new: RecognitionSettings) -> float | None:
+    """New templates score on a new scale. Dropping a floor would loosen the site unasked, so it is measured again."""
     from palmgate_admin.site.tuning import measure_floor
 
-    if settings.min_threshold is not None:
-        # New templates score on a new scale. Dropping the floor would loosen the site unasked, so measure it again.
-        settings = replace(settings, min_threshold=measure_floor(site, settings))
-    store_recognition(site, settings)
-    action = audit.Action.CHANGE_METHOD if changed else audit.Action.REBUILD_TEMPLATES
-    audit.record(site, action, f"{version} with {settings.locator}", doors=audit.every_door(site))
+    if old.min_threshold is None:
+        return None
+    try:
+        return measure_floor(site, new)
+    except PalmgateError as error:
+        if new == old:
+            return old.min_threshold  # An upgrade has to go ahead, or no door could be synced.
+        raise PalmgateError(f"{error} Undo the tightening first, with `tighten --reset`.") from error
 
 
 def _stale(site: Site, version: str, locator: str) -> _Palms:

@@ -20,7 +20,7 @@ _SPELLINGS = {
     "valid_until": ("validuntil", "validto", "validthrough", "enddate", "expires", "expiry", "expirydate"),
 }
 _COLUMN_OF = {spelling: column for column, spellings in _SPELLINGS.items() for spelling in spellings}
-_ORDER_ADVICE = ", or give --dates day-first or month-first"
+_ORDER_ADVICE = ", or say in which order the file's dates are"
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def read_people(data: bytes, dates: DateOrder | None = None, encoding: str | Non
             elif row:
                 result.rows.append(row)
     if table.encoding == "cp1252":
-        result.notes.append("Read as Western European text. If names look wrong, give --encoding.")
+        result.notes.append('Read as Western European text. If names look wrong, save the file as "CSV UTF-8".')
     return result
 
 

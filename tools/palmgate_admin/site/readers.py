@@ -173,7 +173,7 @@ def _insert(site: Site, name: str, identity: Identity, policy: Policy, action: a
         )
     with site.writing() as db:
         if find_reader(site, name):
-            raise PalmgateError(f'There is already a reader "{name}". For a new Pi at that door, use `reader replace`.')
+            raise PalmgateError(f'There is already a reader "{name}". For a new Pi at that door, replace the reader.')
         twin = db.execute("SELECT name, removed_ms FROM reader WHERE identity = ?", (identity.to_text(),)).fetchone()
         if twin and twin[1]:
             raise PalmgateError(f'Those keys were retired with reader "{twin[0]}". Set the Pi up afresh, for new keys.')

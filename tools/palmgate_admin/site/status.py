@@ -130,6 +130,25 @@ def reach(site: Site, reader: Reader, everyone: list[Pass] | None = None) -> Rea
     )
 
 
+def mismatches(reader: Reader) -> list[str]:
+    """Where the reader's rules do not suit the parts that it last said it has."""
+    health, policy = reader.health, reader.policy
+    if health is None or not health.protection:
+        return []
+    asks_for_pin = policy.pin_always or policy.pin_schedule is not None
+    checks = {
+        "it has no light challenge, so it always asks for a PIN: set its PIN rule to always": (
+            health.protection == "pin" and not policy.pin_always
+        ),
+        "it has no keypad, so it denies everyone whenever its rules ask for a PIN": asks_for_pin
+        and not health.has_keypad,
+        "its config accepts photos: a print of a palm can open it": (
+            health.protection == "accepts-photos" and not policy.pin_always
+        ),
+    }
+    return [warning for warning, applies in checks.items() if applies]
+
+
 def _warnings(reader: Reader, clock_error_s: float | None, now: datetime) -> list[str]:
     health = reader.health
     if health is None or reader.last_contact is None:
@@ -145,4 +164,4 @@ def _warnings(reader: Reader, clock_error_s: float | None, now: datetime) -> lis
         f"its clock is {abs(clock_error_s or 0) / 60:.0f} minutes out": wrong_clock,
         f"silent for {silence.days} days": silence > SILENT_AFTER,
     }
-    return [warning for warning, applies in checks.items() if applies]
+    return [warning for warning, applies in checks.items() if applies] + mismatches(reader)

@@ -58,7 +58,7 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterato
 def _as_text(cell: object) -> str:
     """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
     text = "" if cell is None else str(cell)
-    return f"'{text}" if _FORMULA.match(text) else text
+    return f"'{text}" if _FORMULA.match(text) and not isinstance(cell, int | float) else text
 
 
 def _from_text(cell: str) -> str:
@@ -81,7 +81,7 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
         except (LookupError, ValueError) as error:
             raise PalmgateError(f"The file cannot be read as {encoding}: {error}.") from error
     if (found := from_bytes(data, cp_isolation=_SPREADSHEET_ENCODINGS).best()) is None:
-        raise PalmgateError('The file\'s encoding is unclear. Save it as "CSV UTF-8", or name it with --encoding.')
+        raise PalmgateError('The file\'s encoding is unclear. Save it as "CSV UTF-8", or name its encoding.')
     return str(found), found.encoding
 
 

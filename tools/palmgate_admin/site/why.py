@@ -1,6 +1,6 @@
 """What a door would decide about a person, worked out by the reader's own `decide`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from palmgate.access.decision import Decision, admissions_of, decide
@@ -49,7 +49,13 @@ def why(site: Site, person_id: str, reader_name: str, time: datetime | None = No
         decision = Decision(False, Reason.REVOKED if revoked else Reason.STRANGER)
         bearing = [] if revoked else ["They have no palm enrolled, and no keypad number."]
     else:
+        (holder,) = site_rules.passes_for(rules, [holder]) or [holder]
+        if reader.health and reader.health.protection == "pin":
+            rules = replace(rules, pin_always=True)
         decision = _decide(rules, holder, person, Moment(time))
+        lacks_keypad = reader.health and reader.health.protection and not reader.health.has_keypad
+        if lacks_keypad and decision.granted and decision.reason is not Reason.PALM:
+            decision = Decision(False, Reason.NO_KEYPAD)
         bearing = _bearing(rules, holder, time)
         clock_lost = _decide(rules, holder, person, Moment(min(time, now), trusted=False))
         if decision.granted and clock_lost.reason is Reason.CLOCK_UNTRUSTED:

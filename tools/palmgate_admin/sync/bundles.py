@@ -14,7 +14,7 @@ from palmgate_admin.site.methods import Progress, no_progress, upgrade_templates
 from palmgate_admin.site.readers import Reader, get_reader
 from palmgate_admin.site.settings import recognition_of
 from palmgate_admin.site.standing import tombstones_of
-from palmgate_admin.site.status import Reach, reach
+from palmgate_admin.site.status import Reach, mismatches, reach
 from palmgate_admin.sync.log_merge import log_held
 from palmgate_admin.sync.outcome import DoorOutcome
 
@@ -112,7 +112,7 @@ def _refuse_blind_first_bundle(site: Site, reader: Reader) -> None:
     if unheard:
         raise PalmgateError(
             f"It gets no first bundle until {', '.join(name for (name,) in unheard)} has confirmed a sync since the "
-            "restore, because it could admit someone revoked after the backup. If you have checked, use --force."
+            "restore, because it could admit someone revoked after the backup. If you have checked, force the sync."
         )
 
 
@@ -121,9 +121,9 @@ def _rule_warnings(reader: Reader, covered: Reach) -> list[str]:
     if covered.locked_out_by_power_cut:
         warnings.append(
             f"A power cut would lock out {covered.locked_out_by_power_cut} of {covered.admitted} people until it has "
-            "the time again, because their dates or hours need a trusted clock. Fit a battery-backed clock, or allow "
-            f"`reader edit {reader.name} --last-known-time`."
+            "the time again, because their dates or hours need a trusted clock. Fit a battery-backed clock, or let it "
+            "run on its last known time."
         )
     if covered.without_needed_pin:
         warnings.append(f"It asks for a PIN, and {covered.without_needed_pin} of {covered.admitted} people have none.")
-    return warnings
+    return warnings + mismatches(reader)

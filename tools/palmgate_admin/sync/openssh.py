@@ -27,7 +27,9 @@ def program(name: str) -> str:
 
 def checked_address(address: str) -> str:
     if not _ADDRESS.fullmatch(address):
-        raise PalmgateError(f'"{printable(address)}" is not an address such as pi@front.local. A port goes in --port.')
+        raise PalmgateError(
+            f'"{printable(address)}" is not an address such as pi@front.local. Give any port apart from it.'
+        )
     return address
 
 

@@ -39,7 +39,7 @@ def pair_reader(site: Site, name: str, login: Login, policy: Policy | None = Non
     """
     name, known = readers.checked_reader_name(name), readers.find_reader(site, name)
     if known is None and policy is None:
-        raise PalmgateError(f'"{name}" is a new reader, so say whom it admits, with --admit.')
+        raise PalmgateError(f'"{name}" is a new reader, so say which groups to admit.')
     request = PairingRequest(site.identity.to_text(), openssh.sync_key(site)[1])
     reply, host_keys = _ask(login, request)
     identity = Identity.parse(reply.identity, Role.READER, "The reader's answer")
@@ -117,6 +117,6 @@ def _failure(output: bytes, login: Login) -> str:
     if "Host key verification failed" in said:
         return (
             f"The host key of {login.address} could not be verified. Log in to it once with ssh, or give its "
-            "/etc/ssh/ssh_host_ed25519_key.pub with --host-key."
+            "/etc/ssh/ssh_host_ed25519_key.pub as the host key."
         )
     return f"Pairing with {login.address} failed: {said}"

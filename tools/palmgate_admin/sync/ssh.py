@@ -30,7 +30,7 @@ class Link:
 
     def __init__(self, site: Site, reader: Reader, stack: ExitStack) -> None:
         if reader.ssh is None:
-            raise PalmgateError("It is not paired for SSH. Sync it with --folder, or pair it with `reader pair`.")
+            raise PalmgateError("It is not paired for SSH. Sync it through a folder on a stick, or pair it first.")
         self._site, self._reader = site, reader
         folder = stack.enter_context(openssh.scratch_folder())
         command = openssh.sync_command_line(site, reader.ssh.address, reader.ssh.port, reader.ssh.host_keys, folder)
@@ -53,7 +53,13 @@ class Link:
     def ask(self, verb: Verb, payload: bytes = b"") -> bytes:
         process = self._process
         assert process.stdin and process.stdout
-        watchdog = threading.Timer(ANSWER_WITHIN_S, process.kill)
+        timed_out = threading.Event()
+
+        def give_up() -> None:
+            timed_out.set()
+            process.kill()
+
+        watchdog = threading.Timer(ANSWER_WITHIN_S, give_up)
         watchdog.start()
         try:
             wire.send(process.stdin, verb, payload)
@@ -61,11 +67,10 @@ class Link:
         except OSError:
             answer = None
         finally:
-            timed_out = watchdog.finished.is_set()
             watchdog.cancel()
         if answer is None:
             raise PalmgateError(
-                f"It did not answer within {ANSWER_WITHIN_S:.0f} s." if timed_out else self._why_closed()
+                f"It did not answer within {ANSWER_WITHIN_S:.0f} s." if timed_out.is_set() else self._why_closed()
             )
         if answer[0] != Verb.DONE:
             raise PalmgateError(printable(answer[1][:1000].decode(errors="replace")))
@@ -99,7 +104,7 @@ def sync_ssh(
     """Sync each named reader, or all that are paired. A fault at one door does not stop the others."""
     chosen = [reader for reader in choose_readers(site, names) if names or reader.ssh]
     if not chosen:
-        raise PalmgateError("No reader is paired for SSH. Sync with --folder, or pair one with `reader pair`.")
+        raise PalmgateError("No reader is paired for SSH. Sync through a folder on a stick, or pair one first.")
     outcomes = {reader.name: DoorOutcome(reader.name) for reader in chosen}
     issuer = Issuer(site, force, progress)
     links: dict[str, Link] = {}
