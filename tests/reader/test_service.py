@@ -191,7 +191,7 @@ def test_commands_work_through_the_running_service(door):
     door.stop()
     assert door.heard("unlocked") == [("unlocked", "relay-test")]
     stopped = door.palmgate("status")
-    assert (stopped.returncode, "not running" in stopped.stderr, "voltage" in stopped.stdout) == (1, True, True)
+    assert ("not running" in stopped.stdout, "UNDER-VOLTAGE" in stopped.stdout) == (True, True)
 
 
 def test_a_reader_that_a_photo_would_open_does_not_start(door):

@@ -35,6 +35,7 @@ class Signal(Enum):
     FAULT = "r........."
     SYNCING = "gar"
     SYNC_DONE = "G.G.G.gggggggggg"
+    SYNC_IN_PART = "A.A.A.aaaaaaaaaa"
     SYNC_REFUSED = "R.R.R.rrrrrrrrrr"
     CAPTURING = "g.g....."
     SAMPLE_TAKEN = "Aa"

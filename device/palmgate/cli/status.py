@@ -24,19 +24,16 @@ _PROTECTIONS = {
 
 @commands.command()
 def status(context: typer.Context, as_json: JsonOption = False) -> None:
-    """Show the reader's health. The exit status is 1 if the service is not running."""
+    """Show the reader's health: lock, bundle, clock, latency, power, alarms and faults."""
     folder = StateFolder(state_path(context))
     folder.check_exists()
     try:
         facts = control.ask(folder, "status", patience_s=5).facts
-    except control.NotRunning:
-        under_voltage = system.is_under_voltage()
-        if as_json:
-            print(json.dumps({"running": False, "under_voltage": under_voltage}))
-        elif under_voltage:
-            print(system.UNDER_VOLTAGE)
-        raise
-    print(json.dumps(facts) if as_json else "\n".join(f"{name:<10}{value}" for name, value in _lines(facts)))
+        lines = _lines(facts)
+    except control.NotRunning as not_running:
+        facts = {"running": False, "ready": False, "under_voltage": system.is_under_voltage()}
+        lines = [("Reader", str(not_running)), _power(facts)]
+    print(json.dumps(facts) if as_json else "\n".join(f"{name:<10}{value}" for name, value in lines))
 
 
 @commands.command("set-time")
@@ -84,7 +81,7 @@ def _lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
         ("Clock", f"{facts['time']} ({trust})"),
         ("Photos", _PROTECTIONS[facts["protection"]]),
         ("Latency", f"{latency}; {facts['overruns']} over the budget of {facts['budget_s']:g} s"),
-        ("Power", "UNDER-VOLTAGE" if facts["under_voltage"] else "no under-voltage seen"),
+        _power(facts),
     ]
     if facts["throttled_s"]:
         lines.append(("Throttle", f"the next try must wait {facts['throttled_s']} s"))
@@ -94,3 +91,7 @@ def _lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
     lines += [("Alarm", alarm) for alarm in facts["alarms"]]
     lines += [("Fault", f"{name}: {detail}") for name, detail in facts["faults"].items()]
     return lines + [("Warning", warning) for warning in facts["warnings"]]
+
+
+def _power(facts: dict[str, Any]) -> tuple[str, str]:
+    return "Power", "UNDER-VOLTAGE" if facts["under_voltage"] else "no under-voltage seen"

@@ -51,13 +51,12 @@ def sync(
         raise typer.BadParameter("give either --folder or --ssh")
     from palmgate.exchange.stick import Stick
     from palmgate.exchange.wire import Answerer
-    from palmgate.service.syncing import reach_reader, sync_stick
+    from palmgate.service.syncing import SshEnd, sync_stick
     from palmgate.store.state import ReaderState
 
     state = ReaderState.open(state_path(context))
     if folder is None:
-        with reach_reader(state) as reader:
-            Answerer(reader, state.keys, state.site).serve(sys.stdin.buffer, sys.stdout.buffer)
+        Answerer(SshEnd(state), state.keys, state.site).serve(sys.stdin.buffer, sys.stdout.buffer)
         return
     outcome = sync_stick(state, Stick(folder))
     for line in outcome.done:

@@ -3,6 +3,7 @@
 import difflib
 import json
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,8 +16,8 @@ from palmgate.model.errors import PalmgateError
 
 MAX_BYTES = 100_000
 _KINDS = {
-    "int_type": "a whole number, without quotes",
-    "float_type": "a number, without quotes",
+    "int_type": "a whole number",
+    "float_type": "a number",
     "finite_number": "a finite number",
     "bool_type": "true or false, without quotes",
     "string_type": "text in quotes",
@@ -39,7 +40,8 @@ def load_config(path: Path) -> Config:
 
 def parse_config(text: str, source: str = "reader.toml") -> Config:
     try:
-        return Config.model_validate(tomllib.loads("\n".join(text.splitlines())))
+        # Text pasted from a web page brings no-break spaces.
+        return Config.model_validate(tomllib.loads(unicodedata.normalize("NFKC", "\n".join(text.splitlines()))))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ConfigError(f"{source}: it is not valid TOML: {error}.") from error
     except ValidationError as error:

@@ -1,9 +1,10 @@
 """Every option in the config file, with its default and its bounds. Pins are BCM numbers."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 
 def _pulled_down_at_boot(pin: int) -> int:
@@ -26,6 +27,13 @@ Contact = Annotated[Literal["open", "closed"], _ANY_CASE]
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _unquote_numbers(cls, value: object) -> object:
+        if isinstance(value, str) and re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):
+            return float(value) if "." in value else int(value)
+        return value
 
 
 class LockConfig(Section):

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from dataclasses import replace
 
 import cv2
 
@@ -57,13 +58,15 @@ class UsbCamera:
         if steering.frozen != before.frozen:
             self._capture.set(cv2.CAP_PROP_AUTO_WB, not steering.frozen)
             self._capture.set(cv2.CAP_PROP_AUTOFOCUS, not steering.frozen)
-        if (steering.exposure_s, steering.gain) == (before.exposure_s, before.gain):
+        if replace(steering, focus_on=None) == replace(before, focus_on=None):
             return
         self._exposure_s, self._frames_to_settle = 0.0, _CONTROL_DELAY_FRAMES + 1
         if steering.exposure_s is None:
             self._capture.set(cv2.CAP_PROP_AUTO_EXPOSURE, _AUTOMATIC)
             return
-        # Gain has no common scale on these cameras, so exposure alone makes up the light.
-        units = max(round(min(steering.exposure_s * steering.gain, self._interval_s) / _EXPOSURE_UNIT_S), 1)
+        # Gain has no common scale on these cameras, so exposure makes up the light. Not during the light
+        # challenge, though: a longer exposure would leave no frame lit by one LED alone.
+        exposure_s = steering.exposure_s * (1 if steering.frozen else steering.gain)
+        units = max(round(min(exposure_s, self._interval_s) / _EXPOSURE_UNIT_S), 1)
         if self._capture.set(cv2.CAP_PROP_AUTO_EXPOSURE, _MANUAL) and self._capture.set(cv2.CAP_PROP_EXPOSURE, units):
             self._exposure_s = self._capture.get(cv2.CAP_PROP_EXPOSURE) * _EXPOSURE_UNIT_S

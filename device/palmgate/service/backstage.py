@@ -17,6 +17,7 @@ from palmgate.model.events import Happening, Reason
 from palmgate.model.rules import Moment
 from palmgate.service.controller import Controller
 from palmgate.service.enrolment import Capturing
+from palmgate.service.memory import give_back_memory
 from palmgate.service.records import Records
 from palmgate.store.writer import DiskError
 
@@ -96,6 +97,7 @@ class Threads:
 
     def _make_rounds(self, records: Records) -> None:
         records.refresh_clock()
+        give_back_memory()
         if system.is_under_voltage():
             self._under_voltage_at_s = time.monotonic()
         is_recent = time.monotonic() < self._under_voltage_at_s + _UNDER_VOLTAGE_SHOWS_S

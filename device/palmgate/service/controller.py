@@ -163,8 +163,8 @@ class Controller:
         self.door.unlock(self._clock(), Reason.RELAY_TEST)
 
     def play(self, signal: Signal) -> None:
-        """`SYNCING` goes on until `SYNC_DONE` or `SYNC_REFUSED`."""
-        if signal in (Signal.SYNCING, Signal.SYNC_DONE, Signal.SYNC_REFUSED):
+        """`SYNCING` goes on until a signal tells how the sync ended."""
+        if signal in (Signal.SYNCING, Signal.SYNC_DONE, Signal.SYNC_IN_PART, Signal.SYNC_REFUSED):
             self._syncing_until_s = self._clock() + _SYNC_SIGNAL_LIMIT_S * (signal is Signal.SYNCING)
         self._panel.play(self._clock(), signal)
 

@@ -22,6 +22,7 @@ from palmgate.service.eye import Eye
 from palmgate.service.eye_camera import CameraStuck, LastingCamera
 from palmgate.service.eye_lights import FittedLights
 from palmgate.service.eye_look import look
+from palmgate.service.memory import give_back_memory
 from palmgate.service.messages import FROM_DOOR, Answer, Message, Pulse, Question, Wanted
 from palmgate.store.in_force import read_in_force
 from palmgate.store.marks import read_marks
@@ -59,8 +60,11 @@ class EyeProcess:
     def _watch(self) -> None:
         frame = self._frame = self._camera.read()
         if frame:
+            had_hand = self._eye.sight.visit is not None
             if verdict := self._eye.see(frame):
                 self._tell(verdict)
+            if had_hand and self._eye.sight.visit is None:
+                give_back_memory()
             self._camera.follow(frame, self._eye.sight)
         elif self._lights:
             self._lights.put_out()
@@ -87,6 +91,7 @@ class EyeProcess:
             self._eye.load(lambda: read_in_force(self._state, read_marks(self._state.folder.marks), True))
         except PalmgateError as error:
             self._gallery_fault = str(error)
+        give_back_memory()
 
     def _answer(self, question: Question) -> Answer:
         if self._frame is None or self._eye.pipeline is None:

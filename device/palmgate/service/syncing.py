@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from palmgate.access.signals import Signal
 from palmgate.exchange.health import Health
-from palmgate.exchange.stick import Stick
+from palmgate.exchange.stick import Slot, Stick
 from palmgate.model.errors import PalmgateError
 from palmgate.model.events import Reason
 from palmgate.service import control
@@ -38,9 +38,6 @@ class RunningReader:
     def set_time(self, time_ms: int, source: Reason = Reason.SIGNED_TIME) -> None:
         control.ask(self._folder, "set-time", time_ms=time_ms, source=source)
 
-    def start_capture(self, invitation: str) -> None:
-        control.ask(self._folder, "capture", who=invitation)
-
     def show(self, signal: Signal) -> None:
         with suppress(PalmgateError):
             control.ask(self._folder, "signal", name=signal.name)
@@ -63,9 +60,6 @@ class StoppedReader:
 
     def set_time(self, time_ms: int, source: Reason = Reason.SIGNED_TIME) -> None:
         self._records.set_time(time_ms, source)
-
-    def start_capture(self, invitation: str) -> None:
-        raise PalmgateError("The reader's service is not running, so it cannot capture a palm.")
 
     def show(self, signal: Signal) -> None:
         """Only the service drives the LEDs."""
@@ -93,33 +87,59 @@ def reach_reader(state: ReaderState) -> Iterator[RunningReader | StoppedReader]:
     yield RunningReader(state.folder)
 
 
+class SshEnd:
+    """Reaches the reader anew for each request, so that an idle connection never keeps the service from starting."""
+
+    def __init__(self, state: ReaderState) -> None:
+        self._state = state
+
+    def apply(self, sealed_bundle: BinaryIO) -> None:
+        with reach_reader(self._state) as reader:
+            reader.apply(sealed_bundle)
+
+    def report(self) -> bytes:
+        with reach_reader(self._state) as reader:
+            return reader.report()
+
+    def set_time(self, time_ms: int) -> None:
+        with reach_reader(self._state) as reader:
+            reader.set_time(time_ms)
+
+    def start_capture(self, invitation: str) -> None:
+        control.ask(self._state.folder, "capture", who=invitation)
+
+
 @dataclass
 class StickOutcome:
     done: list[str]
     problems: list[str]
+    signal: Signal = Signal.SYNC_DONE
 
 
 def sync_stick(state: ReaderState, stick: Stick) -> StickOutcome:
     """The bundle and the report each go ahead whatever becomes of the other."""
     if not stick.root.is_dir():
         raise PalmgateError(f"{stick.root} is not a folder. Is the stick mounted?")
-    outcome = StickOutcome([], [])
     with reach_reader(state) as reader:
         reader.show(Signal.SYNCING)
-        try:
-            bundle = stick.bundle(state.identity)
-            if bundle.is_filled():
-                with bundle.open() as stream:
-                    number, is_new = reader.offer(stream)
-                outcome.done.append(f"Bundle {number} is {'now' if is_new else 'already'} in force.")
-            else:
-                outcome.done.append("The stick holds no bundle for this reader.")
-        except (PalmgateError, OSError) as error:
-            outcome.problems.append(str(error))
+        outcome = _take_bundle(reader, stick.bundle(state.identity))
         try:
             stick.report(state.identity).write(reader.report())
             outcome.done.append("The report is written. It is safe to pull the stick.")
         except PalmgateError as error:
             outcome.problems.append(f"The report was not written, so the site will not hear of this sync. {error}")
-        reader.show(Signal.SYNC_REFUSED if outcome.problems else Signal.SYNC_DONE)
+            outcome.signal = Signal.SYNC_IN_PART if outcome.signal is Signal.SYNC_DONE else Signal.SYNC_REFUSED
+        reader.show(outcome.signal)
     return outcome
+
+
+def _take_bundle(reader: RunningReader | StoppedReader, slot: Slot) -> StickOutcome:
+    try:
+        if not slot.is_filled():
+            # Green here would pass for a revocation delivered.
+            return StickOutcome(["The stick holds no bundle for this reader."], [], Signal.SYNC_IN_PART)
+        with slot.open() as stream:
+            number, is_new = reader.offer(stream)
+    except (PalmgateError, OSError) as error:
+        return StickOutcome([], [str(error)], Signal.SYNC_REFUSED)
+    return StickOutcome([f"Bundle {number} is {'now' if is_new else 'already'} in force."], [])

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import zlib
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from palmgate.model.errors import PalmgateError
 SCHEMA_VERSION = 1
 _SCHEMA = f"""
 BEGIN;
-CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL, checksum INTEGER NOT NULL);
 CREATE TABLE log (
     position INTEGER PRIMARY KEY, previous_link TEXT NOT NULL,
     epoch TEXT NOT NULL, number INTEGER NOT NULL, time_ms INTEGER NOT NULL, time_trusted INTEGER NOT NULL,
@@ -74,12 +75,19 @@ def delete(path: Path) -> None:
 
 
 def read_facts(database: sqlite3.Connection) -> dict[str, Any]:
-    try:
-        return {name: json.loads(value) for name, value in database.execute("SELECT name, value FROM facts")}
-    except (ValueError, TypeError) as error:
-        raise Damaged from error
+    rows = database.execute("SELECT * FROM facts").fetchall()
+    # SQLite's own check misses a changed byte inside a value.
+    if any(checksum != _checksum(name, value) for name, value, checksum in rows):
+        raise Damaged
+    return {name: json.loads(value) for name, value, _ in rows}
 
 
 def write_facts(database: sqlite3.Connection, **facts: object) -> None:
     """Within the caller's transaction."""
-    database.executemany("REPLACE INTO facts VALUES (?, ?)", [(name, json.dumps(facts[name])) for name in facts])
+    for name, fact in facts.items():
+        value = json.dumps(fact)
+        database.execute("REPLACE INTO facts VALUES (?, ?, ?)", (name, value, _checksum(name, value)))
+
+
+def _checksum(name: str, value: str) -> int:
+    return zlib.crc32(f"{name}={value}".encode())

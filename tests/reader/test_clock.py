@@ -1,0 +1,79 @@
+import time
+
+import pytest
+
+from palmgate.hardware.clock import Clock
+from palmgate.hardware.system import ROOT_VARIABLE
+from palmgate.model.events import Reason
+from palmgate.service.records import Records
+from palmgate.simulation.pi import SimulatedPi
+
+DAY_S = 86_400
+LAST_KNOWN_S = 2_000_000_000
+
+
+@pytest.fixture
+def pi(tmp_path, monkeypatch):
+    pi = SimulatedPi(tmp_path / "pi")
+    monkeypatch.setenv(ROOT_VARIABLE, str(pi.root))
+    yield pi
+    pi.board.close()
+
+
+def reading(clock):
+    moment = clock.moment()
+    return moment.at.timestamp(), moment.trusted
+
+
+def test_after_a_power_cut_time_runs_on_from_the_last_known_and_a_leap_is_logged(pi):
+    now = {"uptime": 5, "system": LAST_KNOWN_S - 3600}
+    clock = Clock(LAST_KNOWN_S, monotonic=lambda: now["uptime"], system_time=lambda: now["system"])
+    now["uptime"] += 60
+    clock.not_before(LAST_KNOWN_S - DAY_S)
+    assert (clock.refresh(), reading(clock)) == (None, (LAST_KNOWN_S + 60, False))
+    clock.not_before(LAST_KNOWN_S + DAY_S)
+    assert reading(clock) == (LAST_KNOWN_S + DAY_S, False)
+
+    now["system"] = LAST_KNOWN_S + 70 * DAY_S
+    pi.get_network_time()
+    change = clock.refresh()
+    assert (change.reason, change.detail) == ("network-time", f"moved by +{69 * DAY_S} s")
+    assert clock.refresh() is None
+    assert clock.set(0, Reason.SIGNED_TIME) is None
+    now["system"] -= 30
+    assert (clock.refresh().reason, reading(clock)) == ("clock-stepped", (now["system"], True))
+
+
+@pytest.mark.parametrize(
+    ("fitted", "battery_s", "trusted"),
+    [(True, LAST_KNOWN_S + DAY_S, True), (False, LAST_KNOWN_S + DAY_S, False), (True, 12, False), (True, None, False)],
+    ids=["good", "not declared", "flat battery", "absent"],
+)
+def test_a_battery_clock_is_trusted_only_if_declared_and_not_behind(pi, fitted, battery_s, trusted):
+    if battery_s:
+        pi.set_battery_clock(battery_s)
+    clock = Clock(LAST_KNOWN_S, fitted, monotonic=lambda: 0, system_time=lambda: 0)
+    clock.refresh()
+    assert reading(clock) == (battery_s if trusted else LAST_KNOWN_S, trusted)
+
+
+def test_a_told_time_outlives_the_service_but_not_the_boot(pi, site):
+    def clock_now():
+        with site.store() as store:
+            return reading(Records(store).clock)
+
+    site.send()
+    assert site.palmgate("set-time", "2100-01-01 00:00").returncode == 0
+    assert clock_now() == (pytest.approx(4_102_444_800, abs=300), True)
+    pi.reboot()
+    assert clock_now() == (pytest.approx(4_102_444_800, abs=300), False)
+    # A mistyped year is not for ever.
+    site.palmgate("set-time", time.strftime("%Y-%m-%d %H:%M", time.gmtime()))
+    pi.reboot()
+    assert clock_now() == (pytest.approx(time.time(), abs=300), False)
+
+
+def test_a_time_before_the_bundle_was_made_is_refused(pi, site):
+    site.send()
+    refusal = site.palmgate("set-time", "2021-01-01 00:00")
+    assert (refusal.returncode, "cannot be that early" in refusal.stderr) == (1, True)
