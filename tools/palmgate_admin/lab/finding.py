@@ -68,23 +68,23 @@ class Finder:
         return [self.palms[shot] for shot in shots if shot in self.palms]
 
     def _find(self, shot: Shot) -> None:
-        start = time.perf_counter()
+        start = time.process_time()
         try:
             image = read_photo(self.folder / shot.file)
         except PalmgateError as error:
             self.errors.append(f"{self.folder / shot.file}: {error}")
             self.failures[shot] = UNREADABLE
             return
-        self.seconds["read"][shot] = time.perf_counter() - start
+        self.seconds["read"][shot] = time.process_time() - start
 
         height, width = image.shape[:2]
         is_crop = height == width <= MAX_CROP_PX if self.crops is None else self.crops
         if not is_crop:
             self.used_locator = True
             _ = self._pipeline.locator  # Loading the models is no part of a picture's time.
-        start = time.perf_counter()
+        start = time.process_time()
         palm = self._locate(image, is_crop, None)
-        self.seconds["locate"][shot] = time.perf_counter() - start
+        self.seconds["locate"][shot] = time.process_time() - start
         if self.saver:
             self.saver.save(shot, lambda trace: self._locate(image, is_crop, trace), palm)
 
@@ -93,7 +93,7 @@ class Finder:
         elif is_crop:
             self.palms[shot] = replace(palm, hand=shot.hand) if self.named_hands else palm
         else:
-            self.palms[shot] = _cut_out(palm)
+            self.palms[shot] = cut_out(palm)
 
     def _locate(self, image: Image, is_crop: bool, trace: Trace | None) -> Palm | Retry:
         if self.check_quality:
@@ -107,7 +107,7 @@ def unlabelled(folder: Path, progress: Progress = quiet) -> list[LabelledPalm]:
     return Finder(folder).labelled([Roles([shot], [shot]) for shot in shots], progress)
 
 
-def _cut_out(palm: Palm) -> Palm:
+def cut_out(palm: Palm) -> Palm:
     """The same palm over only the pixels that matchers read, so that thousands fit in memory."""
     corners, size = palm.corners(MARGIN), np.array(palm.image.shape[1::-1])
     left, top = np.clip(corners.min(0), 0, size - 1).astype(int)

@@ -137,10 +137,10 @@ def _costs(trial: Trial, finder: Finder) -> list[Figure]:
     owners, probers = [palm.person for palm in trial.palms], [shot.person for shot in trial.probes]
     costs = [
         ("template_bytes", "Template, all samples", "bytes", trial.template_bytes, owners),
-        ("read_ms", "Read a picture", "ms", *by_shot("read")),
-        ("locate_ms", "Locate and check a palm", "ms", *by_shot("locate")),
-        ("encode_ms", "Encode a template", "ms", 1000 * trial.encode_s, owners),
-        ("search_ms", "Encode a probe and search every palm", "ms", 1000 * trial.search_s, probers),
+        ("read_ms", "CPU time to read a picture", "ms", *by_shot("read")),
+        ("locate_ms", "CPU time to locate and check a palm", "ms", *by_shot("locate")),
+        ("encode_ms", "CPU time to encode a template", "ms", 1000 * trial.encode_s, owners),
+        ("search_ms", "CPU time to encode a probe and search", "ms", 1000 * trial.search_s, probers),
     ]
     return [
         Figure(key, label, estimate_mean(values[known], np.array(people)[known], trial.plan.seed), unit)

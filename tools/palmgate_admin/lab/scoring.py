@@ -36,9 +36,9 @@ def enrol_all(matcher: Matcher, palms: Sequence[LabelledPalm], progress: Progres
     sizes, seconds = np.full((2, len(palms)), np.nan)
     for number, palm in enumerate(progress(palms, "Enrolling")):
         if palm.enrolled:
-            start = time.perf_counter()
+            start = time.process_time()
             data = matcher.encode(palm.enrolled)
-            sizes[number], seconds[number] = len(data), time.perf_counter() - start
+            sizes[number], seconds[number] = len(data), time.process_time() - start
             templates.append(Template(palm.name, palm.hand, matcher.version, data))
     index = matcher.index()
     if templates:

@@ -72,7 +72,7 @@ def run_trial(finder: Finder, split: Sequence[Roles], plan: Plan, progress: Prog
     open_matcher(plan.method, given)
     palms = finder.labelled(split, progress)
 
-    start, notes = time.perf_counter(), []
+    start, notes = time.process_time(), []
     try:
         folds = _fit_folds(palms, plan, given, progress)
     except TooFewPalms as reason:
@@ -82,7 +82,7 @@ def run_trial(finder: Finder, split: Sequence[Roles], plan: Plan, progress: Prog
         notes.append(f"{part} are too few to fit on, so the shipped fit was used. {reason}")
         plan = Plan(plan.method, "shipped", seed=plan.seed)
         folds = _fit_folds(palms, plan, None, progress)
-    fit_s = time.perf_counter() - start
+    fit_s = time.process_time() - start
 
     scores = np.full((len(probes), len(palms)), -np.inf, np.float32)
     comparable = np.zeros(scores.shape, bool)
@@ -95,9 +95,9 @@ def run_trial(finder: Finder, split: Sequence[Roles], plan: Plan, progress: Prog
         rows = [row for row, shot in enumerate(probes) if shot.person in fold.people and shot in finder.palms]
         thresholds[rows] = matcher.threshold(int(enrolment.is_enrolled.sum()), DEFAULT_STRANGER_RATE / TRIES_PER_VISIT)
         for row in progress(rows, "Searching"):
-            probe, start = finder.palms[probes[row]], time.perf_counter()
+            probe, start = finder.palms[probes[row]], time.process_time()
             scores[row] = enrolment.search(probe)
-            search_s[row] = time.perf_counter() - start
+            search_s[row] = time.process_time() - start
             columns = hands.matching(probe.hand)
             comparable[row, columns] = enrolment.is_enrolled[columns]
 

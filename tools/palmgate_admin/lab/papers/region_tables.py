@@ -133,17 +133,17 @@ def _cost(redo: Redo, arrays: Mapping[str, Array], palms: Sequence[LabelledPalm]
     probes = [(owner, probe) for owner, palm in enumerate(palms) for probe in palm.probes]
     named, encode_s, search_s = 0, [], []
     for owner, probe in redo.progress(probes, "Timing searches"):
-        start = time.perf_counter()
+        start = time.process_time()
         empty.search(probe)
-        encoded = time.perf_counter()
+        encoded = time.process_time()
         scores = enrolment.search(probe)
-        search_s.append(time.perf_counter() - encoded)
+        search_s.append(time.process_time() - encoded)
         encode_s.append(encoded - start)
         named += int(np.count_nonzero(scores >= scores[owner]) == 1)
-    total_s = np.median(search_s)
+    total_s = np.mean(search_s)
     return [
         redo.percent(named),
         *(str(UNIFORM_BINS * np.count_nonzero(mask)) for mask in arrays["region_map"][:2]),
-        f"{1000 * (total_s - np.median(encode_s)):.1f}",
+        f"{1000 * (total_s - np.mean(encode_s)):.1f}",
         f"{1000 * (total_s + redo.locate_s):.1f}",
     ]

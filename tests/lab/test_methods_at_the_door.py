@@ -1,0 +1,35 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from palmgate.matching.methods import open_matcher
+from palmgate.simulation.drawn_hands import draw_hand
+from palmgate_admin.lab.fitting import fit_method
+from tests.support.admin import admin  # noqa: F401
+from tests.support.textures import labelled, write_picture
+
+
+def replay(door, frames):
+    command = [sys.executable, "-c", "from palmgate.cli.main import main; main()", "--state", door.state.folder]
+    done = subprocess.run([*command, "run", "--replay", frames, "--json"], capture_output=True, text=True, check=True)
+    events = [json.loads(line) for line in done.stdout.splitlines()]
+    return [(event["event"], event["person"]) for event in events if event["event"] in ("granted", "denied")]
+
+
+@pytest.mark.parametrize("method", ["region-lbp", "wavelet-pca"])
+def test_a_papers_method_and_a_sites_own_fit_open_the_door(admin, tmp_path, method):  # noqa: F811
+    fit = fit_method(method, labelled(range(30)))
+    (tmp_path / "fit.npz").write_bytes(fit)
+    admin.run("method", method, "--locator", "contour")
+    admin.run("enrol", "cleaner", *admin.photos(1, range(3), plain=True), "--consent", "signed")
+    admin.run("refit", "--file", tmp_path / "fit.npz")
+    door = admin.door("front")
+    admin.round_trip(door)
+    stranger, cleaner = (draw_hand(person, 1, size=(640, 480), plain=True) for person in (2, 1))
+    for number, frame in enumerate([stranger] * 20 + [0 * cleaner + 12] * 30 + [cleaner] * 20):
+        write_picture(tmp_path / f"frames/{number:03d}.jpg", frame)
+
+    assert {template.method for template in door.bundle().templates} == {open_matcher(method, fit).version}
+    assert replay(door, tmp_path / "frames") == [("denied", None), ("granted", "cleaner")]
