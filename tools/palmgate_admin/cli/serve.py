@@ -1,0 +1,42 @@
+"""The `serve` command: the site in a browser."""
+
+import os
+import sys
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from palmgate_admin.cli.terminal import PASSPHRASE_VARIABLE, say
+
+commands = typer.Typer()
+
+
+@commands.command()
+def serve(
+    context: typer.Context,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="0 takes any free port.")] = None,
+    idle_minutes: Annotated[int, typer.Option(min=1, max=480, help="Lock the site after this long unused.")] = 15,
+    browser: Annotated[bool, typer.Option(help="Open a browser, when started from a terminal on a desktop.")] = True,
+) -> None:
+    """Open the site in a browser, on this computer only. The first line printed is its secret address."""
+    import threading
+    import webbrowser
+
+    from palmgate_admin.console.server import Server
+    from palmgate_admin.console.session import Session
+    from palmgate_admin.site.lifecycle import site_exists
+
+    session = Session(context.obj, idle_minutes * 60)
+    if (passphrase := os.environ.pop(PASSPHRASE_VARIABLE, None)) and site_exists(session.folder):
+        session.unlock(passphrase)
+    with Server(session, port) as server, suppress(KeyboardInterrupt):
+        print(server.address, flush=True)
+        say("The console is at that address. Keep this window open, and press Ctrl+C to stop.")
+        if browser and sys.stdout.isatty() and _has_desktop():
+            threading.Thread(target=webbrowser.open, args=[server.single_use_address], daemon=True).start()
+        server.run()
+
+
+def _has_desktop() -> bool:
+    return sys.platform != "linux" or bool(os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"})

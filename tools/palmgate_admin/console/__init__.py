@@ -1,0 +1,1 @@
+"""The browser console: pages over the same site functions that the commands call."""

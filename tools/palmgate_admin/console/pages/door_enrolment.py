@@ -1,0 +1,73 @@
+"""Enrolling through a door's own camera: inviting people, and reviewing what comes back."""
+
+import base64
+from datetime import timedelta
+
+from flask import Blueprint, Response, render_template, url_for
+
+from palmgate_admin.console import web, wording
+from palmgate_admin.console.pages.enrol import typed_consent
+from palmgate_admin.site import door_enrolment, people
+from palmgate_admin.site.database import NotFound
+from palmgate_admin.site.settings import local_now
+from palmgate_admin.sync.ssh import start_capture
+
+pages = Blueprint("door_enrolment", __name__, url_prefix="/at-the-door")
+
+
+@pages.get("")
+def listing() -> str:
+    invitations = door_enrolment.list_invitations(web.site())
+    return render_template(
+        "door_enrolment.html",
+        captured=[each for each in invitations if each.captured],
+        invited=[each for each in invitations if not each.captured],
+        now=local_now(web.site()),
+    )
+
+
+@pages.post("")
+def invite() -> Response:
+    ids = [line.strip() for line in web.text("people").splitlines() if line.strip()]
+    days = web.whole_number(web.text("days"), "number of days", door_enrolment.MAX_LIFETIME.days)
+    lifetime = timedelta(days=days) if days else door_enrolment.DEFAULT_LIFETIME
+    invited = door_enrolment.open_session(web.site(), web.text("door"), ids, lifetime)
+    return web.done(f"{wording.people(len(invited))} invited. Sync {invited[0].reader} so that it knows.")
+
+
+@pages.post("/close")
+def close() -> Response:
+    door_enrolment.close_session(web.site(), web.text("door"))
+    return web.done("The invitations have been withdrawn.")
+
+
+@pages.post("/capture")
+def capture() -> Response:
+    start_capture(web.site(), web.text("door"), web.text("person"))
+    return web.done(f"{web.text('door')} is waiting for their palm. Sync it afterwards to collect the pictures.")
+
+
+@pages.get("/<invitation>")
+def review(invitation: str) -> str:
+    site = web.site()
+    invited = next((each for each in door_enrolment.list_invitations(site) if each.id == invitation), None)
+    if invited is None:
+        raise NotFound("That capture no longer waits for review.")
+    pictures = [
+        f"data:image/{'png' if sample.is_crop else 'jpeg'};base64,{base64.b64encode(sample.picture).decode()}"
+        for sample in door_enrolment.review(site, invitation)
+    ]
+    person = people.get_person(site, invited.person)
+    return render_template("door_review.html", invited=invited, person=person, pictures=pictures)
+
+
+@pages.post("/<invitation>/approve")
+def approve(invitation: str) -> Response:
+    enrolled = door_enrolment.approve(web.site(), web.unlocked().recogniser, invitation, typed_consent())
+    return web.done(f"{enrolled.person} is enrolled. Sync the doors so that they know.", url_for(".listing"))
+
+
+@pages.post("/<invitation>/reject")
+def reject(invitation: str) -> Response:
+    door_enrolment.reject(web.site(), invitation)
+    return web.done("The pictures have been thrown away.", url_for(".listing"))

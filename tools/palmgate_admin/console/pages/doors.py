@@ -1,0 +1,119 @@
+"""Doors: adding one, its health and rules, and replacing or removing its reader."""
+
+from typing import Any
+
+from flask import Blueprint, Response, render_template, request, url_for
+
+from palmgate.exchange.keys import Identity, Role
+from palmgate.model.errors import PalmgateError
+from palmgate.model.rules import EVERYONE
+from palmgate_admin.console import places, web
+from palmgate_admin.site import groups, readers, schedules, status
+from palmgate_admin.site.readers import Admit, Policy
+from palmgate_admin.sync import pairing
+
+pages = Blueprint("doors", __name__, url_prefix="/doors")
+_CHANGES_SHOWN = 20
+
+
+@pages.get("")
+def listing() -> str:
+    return render_template("doors.html")
+
+
+@pages.get("/new")
+def new() -> str:
+    return render_template("door_new.html", policy=Policy([Admit(EVERYONE)]), **_choices())
+
+
+@pages.get("/site-identity")
+def site_identity() -> Response:
+    return web.download(web.site().identity.to_text() + "\n", "site.id", "application/octet-stream")
+
+
+@pages.post("/new")
+def add() -> Response:
+    site, name = web.site(), web.text("name")
+    if web.text("way") == "network":
+        if readers.find_reader(site, name):
+            raise PalmgateError(f'There is already a door "{name}". Pair it from its own page.')
+        reader = pairing.pair_reader(site, name, _typed_login(), _typed_policy())
+    else:
+        reader = readers.add_reader(site, name, _uploaded_identity(), _typed_policy())
+    notice = f"{reader.name} has been added. Check that its reader printed {reader.identity.fingerprint}, then sync."
+    return web.done(notice, url_for(".show", name=reader.name))
+
+
+@pages.get("/<name:name>")
+def show(name: str) -> str:
+    site = web.site()
+    with site.reading():
+        reader = readers.get_reader(site, name)
+        return render_template(
+            "door.html",
+            door=status.door_status(site, reader),
+            policy=reader.policy,
+            changes=status.pending_changes(site, reader, _CHANGES_SHOWN),
+            **_choices(),
+        )
+
+
+@pages.post("/<name:name>/rules")
+def set_rules(name: str) -> Response:
+    readers.set_policy(web.site(), name, _typed_policy())
+    return web.done("The rules have been saved. They take effect when the door is synced.")
+
+
+@pages.post("/<name:name>/pair")
+def pair(name: str) -> Response:
+    pairing.pair_reader(web.site(), name, _typed_login())
+    return web.done(f"{name} can now be synced over the network.")
+
+
+@pages.post("/<name:name>/replace")
+def replace(name: str) -> Response:
+    reader = readers.replace_reader(web.site(), name, _uploaded_identity())
+    return web.done(f"{name} has a new reader. Check that it printed {reader.identity.fingerprint}, then sync.")
+
+
+@pages.post("/<name:name>/remove")
+def remove(name: str) -> Response:
+    readers.remove_reader(web.site(), name)
+    notice = f"{name} has been removed. Its reader obeys its last sync until you wipe its card."
+    return web.done(notice, url_for(".listing"))
+
+
+def _choices() -> dict[str, Any]:
+    site = web.site()
+    return {
+        "groups": [group.name for group in groups.list_groups(site)],
+        "schedules": [schedule.name for schedule in schedules.list_schedules(site)],
+        "site_fingerprint": site.identity.fingerprint,
+    }
+
+
+def _uploaded_identity() -> Identity:
+    name, data = web.upload("identity", "the reader's identity file")
+    return Identity.parse(data, Role.READER, name)
+
+
+def _typed_policy() -> Policy:
+    who, when = request.form.getlist("group"), request.form.getlist("schedule")
+    if len(who) != len(when):
+        raise PalmgateError("Each group needs its hours.")
+    return Policy(
+        [Admit(group, schedule or None) for group, schedule in zip(who, when, strict=True)],
+        pin_always=web.ticked("pin_always"),
+        pin_schedule=web.text("pin_schedule") or None,
+        pin_fallback=web.ticked("pin_fallback"),
+        use_last_known_time=web.ticked("use_last_known_time"),
+    )
+
+
+def _typed_login() -> pairing.Login:
+    return pairing.Login(
+        web.text("address"),
+        web.whole_number(web.text("port"), "port", 65535),
+        places.typed_path(web.text("key_file")) if web.text("key_file") else None,
+        web.text("host_key") or None,
+    )

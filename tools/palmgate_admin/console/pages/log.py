@@ -1,0 +1,70 @@
+"""The log: its rows and filters, a month's chart, and who is often turned away."""
+
+import math
+
+from flask import Blueprint, Response, render_template
+
+from palmgate.model.errors import PalmgateError
+from palmgate_admin.console import links, web, wording
+from palmgate_admin.site import activity, exports, log, people
+from palmgate_admin.site.database import NotFound
+from palmgate_admin.site.dates import parse_date
+
+pages = Blueprint("log", __name__, url_prefix="/log")
+PAGE_SIZE = 50
+
+
+@pages.get("")
+def listing() -> str:
+    site, chosen = web.site(), links.filters()
+    with site.reading():
+        try:
+            page, problem = log.log_page(site, _filter(chosen), chosen.get("before"), PAGE_SIZE), ""
+        except PalmgateError as error:
+            page, problem = log.LogPage([], None), str(error)
+        door = None if problem else chosen.get("door")
+        days = activity.daily_totals(site, reader=door)
+        ids = {entry.person for entry in page.entries if entry.person}
+        return render_template(
+            "log.html",
+            chosen=chosen,
+            page=page,
+            problem=problem,
+            names={person_id: people.get_person(site, person_id).name for person_id in ids},
+            events=log.EVENTS,
+            days=days,
+            ceiling=_ceiling(max(day.granted + day.denied for day in days)),
+            denials=activity.denials_by_reason(site, reader=door),
+            strugglers=activity.often_turned_away(site),
+        )
+
+
+@pages.get("/export")
+def export() -> Response:
+    return web.download(exports.log_csv(web.site(), _filter(links.filters())), "log.csv", "text/csv")
+
+
+def _filter(chosen: dict[str, str]) -> log.LogFilter:
+    since, until = (parse_date(chosen[name]) if name in chosen else None for name in ("since", "until"))
+    person = _person_meant(chosen["person"]) if "person" in chosen else None
+    return log.LogFilter(person, chosen.get("door"), chosen.get("event"), chosen.get("reason"), since, until)
+
+
+def _person_meant(typed: str) -> str:
+    """An ID, or enough of a name to fit one person."""
+    if person := people.find_person(web.site(), typed):
+        return person.id
+    found = people.list_people(web.site(), typed, limit=5)
+    named = [each for each in found.people if found.total == 1 or each.name.casefold() == typed.casefold()]
+    if len(named) == 1:
+        return named[0].id
+    if not found.total:
+        raise NotFound(f'Nobody has "{typed}" in their name or ID.')
+    ids = ", ".join(each.id for each in found.people)
+    raise PalmgateError(f'{wording.people(found.total)} fit "{typed}". Type more, or an ID such as: {ids}.')
+
+
+def _ceiling(highest: int) -> int:
+    """A round, even number for the top of the chart."""
+    unit = 10 ** int(math.log10(max(highest, 1)))
+    return next(unit * step for step in (1, 2, 3, 4, 6, 8, 10) if unit * step >= highest and unit * step % 2 == 0)

@@ -1,0 +1,74 @@
+"""The list of people: searching it, adding to it and exporting it."""
+
+from flask import Blueprint, Response, render_template, request, url_for
+
+from palmgate.model.errors import PalmgateError
+from palmgate.model.rules import EVERYONE
+from palmgate_admin.console import links, web, wording
+from palmgate_admin.site import exports, groups, people
+from palmgate_admin.site.people import Details, Status
+
+pages = Blueprint("people", __name__, url_prefix="/people")
+PAGE_SIZE = 50
+
+
+def typed_details() -> Details:
+    """From the fields that the forms for adding, editing and enrolling share."""
+    chosen = [*request.form.getlist("groups"), web.text("new_group")]
+    return Details(
+        name=web.text("name"),
+        groups=[name for name in chosen if name],
+        valid_from=web.day("valid_from"),
+        valid_until=web.day("valid_until"),
+    )
+
+
+def group_names() -> list[str]:
+    """Those that a person can join or leave."""
+    return [group.name for group in groups.list_groups(web.site()) if group.name != EVERYONE]
+
+
+@pages.get("")
+def listing() -> str:
+    chosen = links.filters()
+    page = web.whole_number(chosen.get("page", ""), "page", 10**6) or 1
+    found = people.list_people(
+        web.site(),
+        chosen.get("search", ""),
+        group=chosen.get("group"),
+        status=web.one_of(Status, chosen.get("status")),
+        has_palm={"yes": True, "no": False}.get(chosen.get("palm", "")),
+        offset=(page - 1) * PAGE_SIZE,
+        limit=PAGE_SIZE,
+    )
+    return render_template(
+        "people.html", chosen=chosen, found=found, page=page, size=PAGE_SIZE, groups=group_names(), statuses=Status
+    )
+
+
+@pages.get("/new")
+def new() -> str:
+    return render_template("person_new.html", groups=group_names())
+
+
+@pages.post("/new")
+def add() -> Response:
+    person = people.add_person(web.site(), web.text("id"), **typed_details())
+    return web.done(f"{person.name or person.id} has been added.", url_for("person.show", person_id=person.id))
+
+
+@pages.post("/groups")
+def regroup() -> Response:
+    chosen, group = request.form.getlist("person"), web.text("group")
+    if not chosen:
+        raise PalmgateError("Tick at least one person first.")
+    if web.text("change") == "leave":
+        people.change_groups(web.site(), chosen, leave=[group])
+        return web.done(f"{wording.people(len(chosen))} taken out of {group}.")
+    people.change_groups(web.site(), chosen, join=[group])
+    return web.done(f"{wording.people(len(chosen))} added to {group}.")
+
+
+@pages.get("/export")
+def export() -> Response:
+    return web.download(exports.people_csv(web.site()), "people.csv", "text/csv")

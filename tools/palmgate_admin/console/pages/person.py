@@ -1,0 +1,93 @@
+"""One person: their details, palms and PIN, what each door would do, and ending their access."""
+
+from flask import Blueprint, Response, render_template, url_for
+
+from palmgate.model.errors import PalmgateError
+from palmgate.model.hands import Hand
+from palmgate_admin.console import web
+from palmgate_admin.console.pages.people import group_names, typed_details
+from palmgate_admin.site import exports, log, palms, people, pins, privacy, standing, status, why
+from palmgate_admin.site.names import key_of
+
+pages = Blueprint("person", __name__)
+_PERSON = "/person/<name:person_id>"
+_STANDINGS = {
+    "suspend": (standing.suspend, "suspended"),
+    "revoke": (standing.revoke, "revoked"),
+    "reinstate": (standing.reinstate, "reinstated"),
+}
+
+
+@pages.get(_PERSON)
+def show(person_id: str) -> str:
+    site = web.site()
+    with site.reading():
+        person, doors = people.get_person(site, person_id), [door.reader for door in web.state().doors]
+        return render_template(
+            "person.html",
+            person=person,
+            groups=group_names(),
+            palms=palms.list_palms(site, person.id),
+            answers=[why.why(site, person.id, door.name) for door in doors],
+            unconfirmed=status.doors_yet_to_confirm(site, person.token),
+            new_rules=[door.name for door in doors if status.pending_changes(site, door, 1, person.token)],
+            recent=log.log_page(site, log.LogFilter(person=person.id), limit=8),
+        )
+
+
+@pages.post(_PERSON)
+def edit(person_id: str) -> Response:
+    people.edit_person(web.site(), person_id, **typed_details())
+    return web.done("The details have been saved.")
+
+
+@pages.post(f"{_PERSON}/<any(suspend, revoke, reinstate):verb>")
+def change_standing(person_id: str, verb: str) -> Response:
+    change, changed = _STANDINGS[verb]
+    person = change(web.site(), person_id)
+    return web.done(f"{person.name or person.id} has been {changed}.")
+
+
+@pages.post(f"{_PERSON}/remove-palm")
+def remove_palm(person_id: str) -> Response:
+    palms.remove_palms(web.site(), person_id, web.one_of(Hand, web.text("hand")))
+    return web.done("The palm and its pictures have been removed.")
+
+
+@pages.post(f"{_PERSON}/pin")
+def set_pin(person_id: str) -> Response:
+    site, typed = web.site(), web.text("pin")
+    pin = typed or pins.random_pin()
+    pins.set_pin(site, person_id, pin)
+    return web.done("The PIN has been set." if typed else f"Their PIN is {pin}. Tell them now: it is not shown again.")
+
+
+@pages.post(f"{_PERSON}/clear-pin")
+def clear_pin(person_id: str) -> Response:
+    pins.clear_pin(web.site(), person_id)
+    return web.done("The PIN has been removed.")
+
+
+@pages.post(f"{_PERSON}/keypad-number")
+def set_keypad_number(person_id: str) -> Response:
+    number = web.text("number") or None
+    pins.set_keypad_number(web.site(), person_id, number)
+    return web.done("The keypad number has been saved." if number else "They have no keypad number now.")
+
+
+@pages.get(f"{_PERSON}/export")
+def export(person_id: str) -> Response:
+    return web.download(exports.person_archive(web.site(), person_id), "person.zip", "application/zip")
+
+
+@pages.post(f"{_PERSON}/erase")
+def erase(person_id: str) -> Response:
+    if key_of(web.text("id")) != key_of(person_id):
+        raise PalmgateError(f'To erase them, type their ID: "{person_id}".')
+    remains = privacy.erase(web.site(), person_id)
+    return web.done(then=url_for(".erased", key=web.unlocked().hold(remains)))
+
+
+@pages.get("/erased/<key>")
+def erased(key: str) -> str:
+    return render_template("person_erased.html", remains=web.unlocked().held(privacy.Remains, key))

@@ -1,0 +1,89 @@
+"""Weekly schedules and holidays."""
+
+from flask import Blueprint, Response, jsonify, render_template, request, url_for
+
+from palmgate.model.errors import PalmgateError
+from palmgate_admin.console import web, week
+from palmgate_admin.site import readers, schedules
+from palmgate_admin.site.dates import parse_date
+from palmgate_admin.site.hours import describe_span
+from palmgate_admin.site.names import key_of
+from palmgate_admin.site.settings import get_settings, local_now
+
+pages = Blueprint("schedules", __name__, url_prefix="/schedules")
+
+
+@pages.get("")
+def listing() -> str:
+    site = web.site()
+    doors, today = readers.list_readers(site), local_now(site).date()
+    return render_template(
+        "schedules.html",
+        schedules=[
+            {
+                "name": each.name,
+                "rows": week.rows(each.spans),
+                "hours": [describe_span(span) for span in each.spans],
+                "doors": [door.name for door in doors if each.name in _schedules_of(door.policy)],
+            }
+            for each in schedules.list_schedules(site)
+        ],
+        holidays=[holiday for holiday in schedules.list_holidays(site) if holiday.day >= today],
+        timezone=get_settings(site).timezone,
+    )
+
+
+@pages.get("/new")
+def new() -> str:
+    return render_template("schedule.html", name=None, rows=week.rows(()))
+
+
+@pages.get("/<name:name>")
+def show(name: str) -> str:
+    schedule = schedules.get_schedule(web.site(), name)
+    return render_template("schedule.html", name=schedule.name, rows=week.rows(schedule.spans))
+
+
+@pages.post("/new")
+def add() -> Response:
+    site, name = web.site(), web.text("name")
+    with site.writing():
+        if any(key_of(each.name) == key_of(name) for each in schedules.list_schedules(site)):
+            raise PalmgateError(f'There is already a schedule "{name}". Choose another name.')
+        return save(name)
+
+
+@pages.post("/<name:name>")
+def save(name: str) -> Response:
+    if not (spans := week.spans(request.form)):
+        raise PalmgateError("Mark some hours first: drag across the grid, or type them beside it.")
+    schedule = schedules.set_schedule(web.site(), name, spans)
+    return web.done(f"The schedule {schedule.name} has been saved.", url_for(".listing"))
+
+
+@pages.post("/hours")
+def read_hours() -> Response:
+    """The grid has typed hours read here, so that it shows just what would be saved."""
+    return jsonify({row.day: row.ranges for row in week.rows(week.spans(request.form))})
+
+
+@pages.post("/<name:name>/remove")
+def remove(name: str) -> Response:
+    schedules.remove_schedule(web.site(), name)
+    return web.done(f"The schedule {name} has been removed.", url_for(".listing"))
+
+
+@pages.post("/holidays")
+def add_holiday() -> Response:
+    schedules.add_holiday(web.site(), parse_date(web.text("first")), web.text("name"), web.day("last"))
+    return web.done("The holiday has been added.")
+
+
+@pages.post("/holidays/remove")
+def remove_holiday() -> Response:
+    schedules.remove_holiday(web.site(), parse_date(web.text("day")))
+    return web.done("The holiday has been removed.")
+
+
+def _schedules_of(policy: readers.Policy) -> set[str | None]:
+    return {policy.pin_schedule, *(admit.schedule for admit in policy.admits)}

@@ -1,0 +1,47 @@
+"""What is chosen once for the whole site."""
+
+from flask import Blueprint, Response, render_template
+
+from palmgate_admin.console import web, wording
+from palmgate_admin.console.pages.backup import require_passphrase
+from palmgate_admin.console.pages.gate import new_passphrase, zone_names
+from palmgate_admin.site import lifecycle, log, settings
+
+pages = Blueprint("settings", __name__, url_prefix="/settings")
+
+
+@pages.get("")
+def show() -> str:
+    site = web.site()
+    current = settings.get_settings(site)
+    return render_template(
+        "settings.html",
+        settings=current,
+        zones=sorted({*zone_names(), current.timezone}),
+        stranger_rate=settings.describe_rate(current.recognition.stranger_rate),
+        folder=site.folder.resolve(),
+        fingerprint=site.identity.fingerprint,
+        idle_minutes=round(web.session().idle_s / 60),
+        shortest=lifecycle.MIN_PASSPHRASE_CHARACTERS,
+    )
+
+
+@pages.post("/timezone")
+def set_timezone() -> Response:
+    settings.set_timezone(web.site(), web.text("timezone"))
+    return web.done("The time zone has been changed. The doors learn of it when they are synced.")
+
+
+@pages.post("/retention")
+def set_retention() -> Response:
+    days = web.whole_number(web.text("days"), "number of days", log.MAX_KEEP_DAYS)
+    deleted = log.set_retention(web.site(), days)
+    kept = wording.count(days, "day") if days else "ever"
+    return web.done(f"The log is kept for {kept}. {wording.count(deleted, 'older entry', 'older entries')} deleted.")
+
+
+@pages.post("/passphrase")
+def change_passphrase() -> Response:
+    require_passphrase()
+    lifecycle.change_passphrase(web.site(), new_passphrase())
+    return web.done("The passphrase has been changed. Backups already made still open with the old one.")

@@ -1,0 +1,41 @@
+"""Syncing doors, by stick or over the network."""
+
+from pathlib import Path
+
+from flask import Blueprint, Response, render_template, request, url_for
+
+from palmgate_admin.console import places, web
+from palmgate_admin.sync.outcome import SyncResult
+from palmgate_admin.sync.ssh import sync_ssh
+from palmgate_admin.sync.stick import sync_folder
+
+pages = Blueprint("sync", __name__, url_prefix="/sync")
+_LAST_STICK = "console_stick"
+
+
+@pages.get("")
+def choose() -> str:
+    last = web.site().recall(_LAST_STICK)
+    return render_template("sync.html", places=places.offered(last and Path(last)))
+
+
+@pages.post("/stick")
+def by_stick() -> Response:
+    site, folder = web.site(), places.existing_folder(web.text("place") or web.text("folder"))
+    result = sync_folder(site, folder)
+    site.remember(**{_LAST_STICK: str(folder)})
+    return _shown(result, "stick")
+
+
+@pages.post("/network")
+def by_network() -> Response:
+    return _shown(sync_ssh(web.site(), request.form.getlist("door")), "network")
+
+
+@pages.get("/<any(stick, network):way>/<key>")
+def outcome(way: str, key: str) -> str:
+    return render_template("sync_outcome.html", result=web.unlocked().held(SyncResult, key), by_stick=way == "stick")
+
+
+def _shown(result: SyncResult, way: str) -> Response:
+    return web.done(then=url_for(".outcome", way=way, key=web.unlocked().hold(result)))

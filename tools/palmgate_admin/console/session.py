@@ -1,0 +1,92 @@
+"""The site while the console has it unlocked, and the idle lock that ends that."""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from palmgate_admin.site import lifecycle
+from palmgate_admin.site.database import NotFound, Site
+from palmgate_admin.site.recogniser import Recogniser
+
+T = TypeVar("T")
+
+
+class Unlocked:
+    """All that the console knows of the site. It lives in memory, and locking drops it whole."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.recogniser = Recogniser(site)
+        self.notice = ""
+        """What the last action did, for the next page to say."""
+        self._held: dict[type, tuple[str, object]] = {}
+
+    def hold(self, value: object) -> str:
+        """Keep something for a later request, in place of the last of its kind. Returns its key."""
+        key = secrets.token_urlsafe(9)
+        self._held[type(value)] = key, value
+        return key
+
+    def held(self, kind: type[T], key: str) -> T:
+        held_key, value = self._held.get(kind, ("", None))
+        if held_key != key or not isinstance(value, kind):
+            raise NotFound("That step has expired, because the console locked or another was begun. Start it again.")
+        return value
+
+
+class Session:
+    # The wall clock, because a monotonic one stops while a laptop's lid is shut.
+    def __init__(self, folder: Path, idle_s: float, clock: Callable[[], float] = time.time) -> None:
+        self.folder = folder
+        self.idle_s = idle_s
+        self._clock = clock
+        self._unlocked: Unlocked | None = None
+        self._used_at = clock()
+        self._requests_at_work = 0
+        self._mutex = threading.RLock()
+        self._one_guess_at_a_time = threading.Lock()
+
+    def unlock(self, passphrase: str) -> None:
+        with self._one_guess_at_a_time:
+            self.adopt(lifecycle.open_site(self.folder, passphrase))
+
+    def adopt(self, site: Site) -> Unlocked:
+        with self._mutex:
+            self.touch()
+            if self._unlocked:
+                site.close()  # Another tab was first.
+            else:
+                self._unlocked = Unlocked(site)
+            return self._unlocked
+
+    def lock(self) -> None:
+        with self._mutex:
+            if self._unlocked:
+                self._unlocked.site.close()
+            self._unlocked = None
+
+    def touch(self) -> None:
+        self._used_at = self._clock()
+
+    def current(self) -> Unlocked | None:
+        """None when locked. Asking is not use, and locks a site that has been idle for too long."""
+        with self._mutex:
+            if not self._requests_at_work and abs(self._clock() - self._used_at) >= self.idle_s:
+                self.lock()
+            return self._unlocked
+
+    def begin_work(self) -> Unlocked | None:
+        """Unless it gives None, the idle lock waits for `end_work`: a long sync is not cut short."""
+        with self._mutex:
+            if unlocked := self.current():
+                self._requests_at_work += 1
+            return unlocked
+
+    def end_work(self, was_use: bool) -> None:
+        with self._mutex:
+            self._requests_at_work -= 1
+            if was_use:
+                self.touch()

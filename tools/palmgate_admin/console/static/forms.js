@@ -1,0 +1,34 @@
+// Forms are posted from here, so that a refusal shows beside what was typed, and nothing typed is lost.
+
+import { Refusal, clearProblem, post, showProblem } from "./requests.js";
+
+// The server cuts off a larger upload without a word that the browser could show.
+export const MAX_UPLOAD_BYTES = 50_000_000;
+export const TOO_LARGE = "That is too large: the limit is 50 MB.";
+
+async function send(form, button) {
+  const fields = new FormData(form, button);
+  if ([...fields.values()].some((value) => value.size > MAX_UPLOAD_BYTES)) throw new Refusal(TOO_LARGE);
+  return post(form.getAttribute("action"), fields);
+}
+
+document.addEventListener("submit", async (event) => {
+  const { target: form, submitter: button } = event;
+  if (form.getAttribute("method") !== "post") return;
+  event.preventDefault();
+  if (form.querySelector("[aria-busy]")) return;
+  button?.setAttribute("aria-busy", "true");
+  clearProblem(form);
+  try {
+    const answer = await send(form, button);
+    if (form.hasAttribute("data-own-answer")) {
+      form.dispatchEvent(new CustomEvent("answered", { detail: { answer, button } }));
+    } else {
+      // The button stays busy until the next page comes.
+      return answer.next ? location.assign(answer.next) : location.reload();
+    }
+  } catch (error) {
+    showProblem(form, error);
+  }
+  button?.removeAttribute("aria-busy");
+});

@@ -1,0 +1,90 @@
+"""What every route needs: the open site, the fields that were sent, and the ways to answer."""
+
+from collections.abc import Iterable
+from datetime import date
+from enum import StrEnum
+from typing import TypeVar
+
+from flask import Response, current_app, g, jsonify, request
+
+from palmgate.model.errors import PalmgateError
+from palmgate_admin.console.session import Session, Unlocked
+from palmgate_admin.site import status
+from palmgate_admin.site.database import Site
+from palmgate_admin.site.dates import parse_date
+
+Choice = TypeVar("Choice", bound=StrEnum)
+SMALL_UPLOAD_BYTES = 1_000_000
+"""The limit for every request that does not raise it."""
+PHOTO_BYTES = 50_000_000
+"""The largest upload of all."""
+
+
+def session() -> Session:
+    return current_app.extensions["session"]
+
+
+def unlocked() -> Unlocked:
+    return g.unlocked
+
+
+def site() -> Site:
+    return unlocked().site
+
+
+def state() -> status.Overview:
+    """Every page needs it, for the warnings in its frame."""
+    if "state" not in g:
+        g.state = status.overview(site())
+    return g.state
+
+
+def not_use() -> None:
+    """The page sent this request by itself, so it does not hold off the idle lock."""
+    g.is_use = False
+
+
+def text(name: str) -> str:
+    return request.form.get(name, "").strip()
+
+
+def ticked(name: str) -> bool:
+    return name in request.form
+
+
+def day(name: str) -> date | None:
+    return parse_date(text(name)) if text(name) else None
+
+
+def whole_number(typed: str, what: str, highest: int) -> int | None:
+    if not typed:
+        return None
+    if not (typed.isascii() and typed.isdigit() and len(typed) < 12 and 1 <= int(typed) <= highest):
+        raise PalmgateError(f"The {what} is a whole number from 1 to {highest:,}.")
+    return int(typed)
+
+
+def one_of(kind: type[Choice], typed: str | None) -> Choice | None:
+    try:
+        return kind(typed) if typed else None
+    except ValueError as error:
+        raise PalmgateError(f"Choose one of: {', '.join(kind)}.") from error
+
+
+def upload(name: str, what: str) -> tuple[str, bytes]:
+    """The file's name and contents."""
+    file = request.files.get(name)
+    if file is None or not file.filename:
+        raise PalmgateError(f"Choose {what}.")
+    return file.filename, file.read()
+
+
+def done(notice: str = "", then: str | None = None) -> Response:
+    """The answer to a form: the browser goes to `then`, or draws the same page again, and shows the notice."""
+    if notice:
+        unlocked().notice = notice
+    return jsonify(next=then)
+
+
+def download(contents: str | bytes | Iterable[str], name: str, kind: str) -> Response:
+    return Response(contents, mimetype=kind, headers={"Content-Disposition": f'attachment; filename="{name}"'})

@@ -1,0 +1,121 @@
+"""Times, counts and the site's codes, in an office manager's words. The templates use these as filters."""
+
+from collections.abc import Callable, Iterable
+from datetime import UTC, date, datetime
+from typing import Any
+
+from palmgate.model.events import Reason
+from palmgate_admin.site.audit import Action
+
+_EVENTS = {
+    "granted": "Let in",
+    "denied": "Turned away",
+    "retry": "Asked to retry",
+    "opened": "Door opened",
+    "closed": "Door closed",
+    "bundle-applied": "Synced",
+    "bundle-refused": "Sync refused",
+    "captured": "Palm captured",
+    "log-gap": "Gap in the log",
+}
+_ACTIONS = {
+    Action.CREATE_SITE: "Site created",
+    Action.CHANGE_SETTINGS: "Settings changed",
+    Action.CHANGE_METHOD: "Recognition method changed",
+    Action.REBUILD_TEMPLATES: "Palms rebuilt",
+    Action.CHANGE_PASSPHRASE: "Passphrase changed",
+    Action.SHOW_RECOVERY_KEY: "Recovery key shown",
+    Action.BACKUP: "Backup made",
+    Action.RESTORE: "Site restored",
+    Action.EXPORT: "Exported",
+    Action.ADD_PERSON: "Person added",
+    Action.EDIT_PERSON: "Details changed",
+    Action.ENROL: "Palm enrolled",
+    Action.REMOVE_PALM: "Palm removed",
+    Action.SET_PIN: "PIN set",
+    Action.CLEAR_PIN: "PIN removed",
+    Action.SUSPEND: "Suspended",
+    Action.REVOKE: "Revoked",
+    Action.REINSTATE: "Reinstated",
+    Action.ERASE: "Erased",
+    Action.ADD_GROUP: "Group added",
+    Action.REMOVE_GROUP: "Group removed",
+    Action.SET_SCHEDULE: "Schedule saved",
+    Action.REMOVE_SCHEDULE: "Schedule removed",
+    Action.ADD_HOLIDAY: "Holiday added",
+    Action.REMOVE_HOLIDAY: "Holiday removed",
+    Action.ADD_READER: "Door added",
+    Action.EDIT_READER: "Door rules changed",
+    Action.PAIR_READER: "Door paired",
+    Action.REPLACE_READER: "Reader replaced",
+    Action.REMOVE_READER: "Door removed",
+    Action.OPEN_SESSION: "Enrolment at the door opened",
+    Action.CLOSE_SESSION: "Enrolment at the door closed",
+    Action.REJECT_CAPTURE: "Capture rejected",
+    Action.SYNC: "Sync",
+    Action.RESEND: "Everything sent again",
+}
+_TROUBLES = {
+    Reason.HELD_OPEN: "the door was held open",
+    Reason.FORCED: "the door was forced open",
+    Reason.TAMPER: "the reader's case was opened",
+    Reason.FIRE: "the fire input was set off",
+}
+_AGES = ((86_400, "day"), (3600, "hour"), (60, "minute"))
+
+
+def count(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def people(number: int) -> str:
+    return count(number, "person", "people")
+
+
+def ago(moment: datetime | None) -> str:
+    if moment is None:
+        return "never"
+    age_s = (datetime.now(UTC) - moment).total_seconds()
+    return next((f"{count(int(age_s // unit_s), unit)} ago" for unit_s, unit in _AGES if age_s >= unit_s), "just now")
+
+
+def day(value: date) -> str:
+    return f"{value.day} {value:%b %Y}"
+
+
+def moment(value: datetime) -> str:
+    return f"{day(value)}, {value:%H:%M}"
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def words(code: str) -> str:
+    return sentence(code.replace("-", " "))
+
+
+def event(code: str) -> str:
+    return _EVENTS.get(code) or words(code)
+
+
+def action(code: str) -> str:
+    return next((label for known, label in _ACTIONS.items() if known == code), words(code))
+
+
+def reason(code: str) -> str:
+    try:
+        known = Reason(code)
+    except ValueError:  # From a newer reader.
+        return words(code)
+    return sentence(_TROUBLES.get(known, known.meaning))
+
+
+def listed(names: Iterable[str]) -> str:
+    *others, last = [*names] or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    each.__name__: each for each in (people, ago, day, moment, sentence, words, event, action, reason, listed)
+} | {"counted": count, "thousands": "{:,}".format}
