@@ -57,9 +57,9 @@ def test_no_acknowledged_change_is_lost_and_no_bundle_is_half_applied(door, kill
         assert [each.data for each in bundle.templates] == [bundle.number.to_bytes(4) * 1000] * 50
         assert {holder(number).token for number in applied} <= {each.token for each in bundle.tombstones}
 
-    (segment,) = site.report().log
-    links = ["", *(row.link for row in segment.rows)]
-    assert all(row.link == row.link_after(link) for row, link in zip(segment.rows, links, strict=False))
-    assert logged <= Counter((row.event, row.detail) for row in segment.rows)
+    rows = site.rows()
+    links = ["", *(row.link for row in rows)]
+    assert all(row.link == row.link_after(link) for row, link in zip(rows, links, strict=False))
+    assert logged <= Counter((row.event, row.detail) for row in rows)
     assert reports == sorted(set(reports))
     assert len(applied) > 1

@@ -151,6 +151,12 @@ def test_the_log_is_bounded_and_reports_only_what_the_site_lacks(site, monkeypat
     assert ([row.number for row in rest.rows], rest.previous_link) == ([50, 51], segment.rows[-2].link)
 
 
+def test_a_long_log_goes_in_segments_that_join_up(site):
+    write_rows(site, log.SEGMENT_ROWS + 1)
+    first, second = site.report().log
+    assert (len(first.rows), len(second.rows), second.previous_link) == (log.SEGMENT_ROWS, 1, first.rows[-1].link)
+
+
 def test_rows_deleted_from_the_middle_or_the_end_leave_a_gap(site):
     write_rows(site, 6)
     with closing(sqlite3.connect(site.folder.database)) as database, database:

@@ -1,5 +1,6 @@
 """A report: a reader's log, health and tombstones, and the number of the bundle in force."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import BinaryIO
@@ -11,6 +12,7 @@ from palmgate.exchange.tombstones import Tombstone
 from palmgate.model.events import LogRow
 
 MAX_NUMBER = 2**53
+_SEGMENT, _CAPTURE = b"L", b"C"  # The first byte of each part after the first.
 
 
 @dataclass(frozen=True)
@@ -40,15 +42,23 @@ class Report:
     """Each from `seal_capture`."""
 
 
-def seal_report(report: Report, reader: Keys, site: Identity) -> bytes:
-    return seal(Kind.REPORT, report.number, [to_json(replace(report, captures=())), *report.captures], reader, site)
+def seal_report(report: Report, reader: Keys, site: Identity, more_log: Iterable[LogSegment] = ()) -> bytes:
+    """`more_log` is sealed a segment at a time, so that a reader never holds its whole log as objects."""
+    parts = chain(
+        [to_json(replace(report, log=(), captures=()))],
+        (_SEGMENT + to_json(segment) for segment in chain(report.log, more_log)),
+        (_CAPTURE + capture for capture in report.captures),
+    )
+    return seal(Kind.REPORT, report.number, parts, reader, site)
 
 
 def open_report(stream: BinaryIO, site: Keys, reader: Identity) -> Report:
     """Raises `Refused`. Whether the report is a replay is for the site to say."""
     header = read_header(stream, Kind.REPORT, reader, site.identity)
-    first, *captures = read_parts(stream, header, site)
-    report = from_json(Report, first, Kind.REPORT)
+    first, *rest = read_parts(stream, header, site)
+    log = tuple(from_json(LogSegment, part[1:], Kind.REPORT) for part in rest if part.startswith(_SEGMENT))
+    captures = tuple(part[1:] for part in rest if part.startswith(_CAPTURE))
+    report = replace(from_json(Report, first, Kind.REPORT), log=log, captures=captures)
     if report.number != header.number:
         raise Refused(Kind.REPORT, Cause.MALFORMED, "its number does not match its header")
     rows = (row.number for segment in report.log for row in segment.rows)
@@ -57,4 +67,4 @@ def open_report(stream: BinaryIO, site: Keys, reader: Identity) -> Report:
     )
     if not all(0 <= number <= MAX_NUMBER for number in numbers):
         raise Refused(Kind.REPORT, Cause.MALFORMED, "it holds a number that is out of range")
-    return replace(report, captures=tuple(captures))
+    return report

@@ -118,7 +118,7 @@ class Records:
             clock_trusted=moment.trusted,
             clock_source=self.clock.setting.source or "",
             version=version("palmgate"),
-            palms=len(self.store.bundle.templates) or health.palms,
+            palms=len(self.store.bundle.templates),
             **self._fitted,
         )
         return self.store.report(health)

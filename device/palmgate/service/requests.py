@@ -150,6 +150,5 @@ def _health(controller: Controller) -> Health:
         running=True,
         faults=tuple(sorted(controller.faults)),
         alarms=tuple(sorted(controller.door.alarms)),
-        palms=controller.eye.palms,
         overruns=controller.overruns,
     )

@@ -12,6 +12,8 @@ from palmgate.model.events import LogRow
 from palmgate.store.database import read_facts, write_facts
 
 MAX_ROWS = 100_000
+SEGMENT_ROWS = 2000
+"""Encoding a segment holds the interpreter, and with it the door's loop, so they are kept short."""
 _INSERT = "INSERT INTO log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
 
@@ -56,13 +58,18 @@ def segments(database: sqlite3.Connection, held: Mapping[str, int]) -> Iterator[
     """Every kept row that the site does not hold, in runs of consecutive numbers."""
     epochs = database.execute("SELECT epoch, min(number) FROM log GROUP BY epoch ORDER BY min(position)").fetchall()
     for epoch, oldest_kept in epochs:
-        runs: list[tuple[str, list[LogRow]]] = []
+        rows: list[LogRow] = []
+        first_link = ""
         query = "SELECT * FROM log WHERE epoch = ? AND number > ? ORDER BY number"
         for previous_link, row in map(_read, database.execute(query, (epoch, held.get(epoch, 0)))):
-            if not runs or row.number != runs[-1][1][-1].number + 1:
-                runs.append((previous_link, []))
-            runs[-1][1].append(row)
-        yield from (LogSegment(epoch, oldest_kept, previous_link, tuple(rows)) for previous_link, rows in runs)
+            if rows and (row.number != rows[-1].number + 1 or len(rows) == SEGMENT_ROWS):
+                yield LogSegment(epoch, oldest_kept, first_link, tuple(rows))
+                rows = []
+            if not rows:
+                first_link = previous_link
+            rows.append(row)
+        if rows:
+            yield LogSegment(epoch, oldest_kept, first_link, tuple(rows))
 
 
 def _read(stored: Sequence[Any]) -> tuple[str, LogRow]:

@@ -94,12 +94,10 @@ class Store:
             self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         health = replace(health, last_refusal=self.facts().get("last_refusal", ""))
         with self._on_disk():
-            segments = tuple(log.segments(self._database, self.bundle.log_held))
             captures = tuple(sealed for (sealed,) in self._database.execute("SELECT sealed FROM captures"))
-        report = Report(
-            number, self.bundle.number, self.bundle.issued_ms, health, segments, self.marks.tombstones, captures
-        )
-        return seal_report(report, self.state.keys, self.state.site)
+            bundle = self.bundle
+            report = Report(number, bundle.number, bundle.issued_ms, health, (), self.marks.tombstones, captures)
+            return seal_report(report, self.state.keys, self.state.site, log.segments(self._database, bundle.log_held))
 
     def _settle(self) -> None:
         """All that follows from the bundle in force. It runs at every start too, so a power cut only delays it."""
