@@ -44,6 +44,7 @@ def spoof_test(
     from palmgate.config.loading import load_config
     from palmgate.recognition.challenge_margins import save_margins
     from palmgate.store.folder import StateFolder, StateInUse
+    from palmgate.vision.liveness.judgement import Margins
 
     folder = StateFolder(state_path(context))
     folder.check_exists()
@@ -57,11 +58,13 @@ def spoof_test(
     with closing(lock):
         report = _rehearse(loaded, tries)
         objection = _objection(report)
-        if not objection:
+        # A bad run must not spoil a working reader, but whatever keeps a picture out is kept.
+        saved = not objection or report.margins.min_roundness > Margins.min_roundness
+        if saved:
             save_margins(folder.path, report.margins)
-    _print(report, as_json, saved=not objection)
+    _print(report, as_json, saved)
     if objection:
-        raise PalmgateError(f"{objection} The margins were left as they were.")
+        raise PalmgateError(f"{objection} The margins {'are now tighter' if saved else 'were left as they were'}.")
     say("The margins are saved. Start the service with `sudo systemctl start palmgate`.")
 
 
@@ -102,9 +105,7 @@ def _objection(report: "Report") -> str | None:
     if report.fakes_passed:
         return f"A picture passed {report.fakes_passed} times, so do not rely on this reader without PINs."
     if 1 - _passed(report, "hand") > _MOST_TURNED_AWAY:
-        return (
-            "The real hand was often turned away. Check that the LEDs are 100 mm apart, on a line across the fingers."
-        )
+        return "The real hand was often turned away. The LEDs must be 100 mm apart, on a line across the fingers."
     return None
 
 

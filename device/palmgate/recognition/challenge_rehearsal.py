@@ -43,7 +43,7 @@ class Report:
     findings: dict[str, Counter[str]]
     """For each thing, of the tries that played no part in setting the margins."""
     fakes_passed: int
-    """Of all their tries."""
+    """Of all their tries. If any did, the margins have since been tightened against those too."""
 
 
 class Rehearsal:
@@ -71,13 +71,17 @@ class Rehearsal:
             self._guide.ask_for(fake)
             results[fake] = self._challenged(margins, tries)
         fakes = results[PRINT][::2] + results[SCREEN][::2]
-        margins = calibration.chosen(margins, _of_a_hand(results[HAND][::2]), _evidence(fakes))
+        hands = _of_a_hand(results[HAND][::2])
+        margins = calibration.chosen(margins, hands, _evidence(fakes))
 
         def findings(some: Sequence[Result]) -> Counter[str]:
             return Counter(judge(one.evidence, margins) if one.evidence else one.finding for one in some)
 
         measured = {thing: findings(some[1::2]) for thing, some in results.items()}
-        return Report(margins, measured, findings(results[PRINT] + results[SCREEN])[Finding.LIVE])
+        every_fake = results[PRINT] + results[SCREEN]
+        if fakes_passed := findings(every_fake)[Finding.LIVE]:
+            margins = calibration.chosen(margins, hands, _evidence(every_fake))
+        return Report(margins, measured, fakes_passed)
 
     def _calibrated(self, margins: Margins) -> Margins:
         self._guide.tell("Measuring the camera's timing. Hold still.")
@@ -116,9 +120,7 @@ class Rehearsal:
             raise PalmgateError(f"{FAULTS[Finding.MISTIMED]}, so it cannot make the light challenge.")
         lag_s = calibration.rough_lag_s(np.array(levels, float), np.array(starts_s), frame.exposure_s, flashes)
         if lag_s is None:
-            raise PalmgateError(
-                "The hand did not follow the flashes. Check both LEDs, shade the reader and hold still."
-            )
+            raise PalmgateError("The hand did not follow the flashes. Check the LEDs, shade the reader, hold still.")
         return lag_s
 
     def _challenged(self, margins: Margins, tries: int, quietly: bool = False) -> list[Result]:

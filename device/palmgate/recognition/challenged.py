@@ -19,11 +19,10 @@ from palmgate.vision.liveness.limits import Throttle
 _STALE_S = 0.1  # While every frame is kept, older ones are not searched, so that no backlog grows.
 _MOST_TRIES = 3
 _TRIES_AFTER: dict[Finding | Retry, int] = {
-    Finding.THROTTLED: 0,
     Finding.TOO_SUNNY: 1,
     **dict.fromkeys([*SPOOFS, Finding.LEFT_DEAD, Finding.RIGHT_DEAD, Finding.UNLIT], 2),
 }
-_UNLIT_BEFORE_FAULT = 6  # Two dead LEDs look like a screen, so only a long run of such challenges tells them apart.
+_UNLIT_BEFORE_FAULT = 4  # Two dead LEDs look like a screen, so only a run of such challenges tells them apart.
 _REFUSALS = (
     dict.fromkeys(SPOOFS, Refusal.NOT_LIVE)
     | dict.fromkeys(FAULTS, Refusal.LED_FAULT)
@@ -39,6 +38,7 @@ class _Visit:
     results: list[Result] = field(default_factory=list)
     began_s: float | None = None
     """When the latest challenge began. Each has the whole budget."""
+    throttled: bool = False
     decided: bool = False
 
     @property
@@ -53,7 +53,8 @@ class _Visit:
     def wants_challenge(self) -> bool:
         if self.finding is None:
             return True
-        if self.finding is Finding.LIVE or (self.match and self.match.decision is not Outcome.MATCH):
+        is_unknown = self.match is not None and self.match.decision is not Outcome.MATCH
+        if self.finding is Finding.LIVE or self.throttled or is_unknown:
             return False
         return len(self.results) < _TRIES_AFTER.get(self.finding, _MOST_TRIES)
 
@@ -127,8 +128,8 @@ class ChallengedVisits:
                 self._note(visit, result)
         elif sight.palm and visit.wants_challenge:
             if not self._throttle.allows(self._clock()):
-                last = visit.finding
-                visit.results.append(Result(last if last in SPOOFS else Finding.THROTTLED))
+                visit.throttled = True
+                visit.results = visit.results or [Result(Finding.THROTTLED)]
             elif challenge.start(frame, sight.palm, sum(old.finding is Retry.TOO_BRIGHT for old in visit.results)):
                 visit.began_s = frame.at_s
 

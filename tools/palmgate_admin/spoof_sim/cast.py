@@ -1,5 +1,6 @@
 """The hands, skin colours and backdrops of a data folder, ready for the simulated camera."""
 
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from palmgate.vision.images import ImageError, fit_within, image_files, read_ima
 _PHOTO_PX = 800
 _ACCOMPLICE_EVERY = 8
 _KEPT_PICTURES = 400
+_PALEST = np.array([0.9, 0.6, 0.1])  # The extra blue, green and red of a very pale palm, which may clip in the flash.
 
 
 class Cast:
@@ -48,7 +50,9 @@ class Cast:
 
     def hand(self, person: str, rng: Generator, dark: bool) -> HandSheet:
         hand = self._sheet(_any(self._enrolled[person][1:], rng))
-        return hand.with_skin(_skin(_any(self._dark_skins, rng))) if dark else hand
+        if dark:
+            return hand.with_skin(_skin(_any(self._dark_skins, rng)))
+        return replace(hand, tint=1 + rng.random() * _PALEST)
 
     def accomplice(self, rng: Generator) -> HandSheet:
         return self._sheet(_any([photos[0] for photos in self._accomplices.values()], rng))

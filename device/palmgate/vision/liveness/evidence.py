@@ -80,7 +80,7 @@ def examine(
     cells = probes.place(palm, landmarks)
     points = np.array([probes.to_image(cells, pose) for pose in poses])
     levels = np.array([_sample(light, where) for light, where in zip(lights, points, strict=True)])
-    kept = probes.on_the_hand(np.minimum(levels[slots[Led.LEFT]], levels[slots[Led.RIGHT]]) - levels[slots[None]])
+    kept = probes.on_the_hand(*(levels[slots[led]] - levels[slots[None]] for led in Led))
     places, pixels, levels = cells[kept].mean(axis=1), points[:, kept].mean(axis=2), levels[:, kept]
     if fault := _fault(levels, pixels, greys[0].shape, lost=np.array([pose is None for pose in found])):
         return fault

@@ -8,7 +8,7 @@ from palmgate.vision.liveness.evidence import Evidence
 from palmgate.vision.liveness.sensor import Sensor
 
 _DAYLIGHT_PER_S = 100.0  # Whites per second of exposure: a palm under several thousand lux. No screen is so bright.
-_DARKEST_SKIN = 0.06  # Of what a pale palm reflects. A screen reflects less.
+_DARKEST_SKIN = 0.04  # Of what a pale palm reflects. A screen reflects less.
 _DEAD_SHARE = 0.08  # Of the other LED's light. A hand at the edge of the view still gets more.
 _FAINTEST = 0.004  # Of white: a few pixel values.
 _LEAST_PURITY = 0.9
@@ -29,9 +29,9 @@ class Margins:
 
     min_signal: float = 0.2
     min_roundness: float = 0.15
-    min_relief: float = 0.005
+    min_relief: float = 0.004
     max_timing_error_s: float = 0.0011
-    flash_per_s: float = 35.0
+    flash_per_s: float = 50.0
     """The whites per second of exposure that one LED adds to a pale palm at a `nearness` of 1."""
     sensor: Sensor = field(default_factory=Sensor)
 

@@ -34,8 +34,10 @@ def place(palm: Palm, landmarks: Array) -> Array:
     return np.concatenate([*(_finger(finger, width) for finger in joints), _palm()])
 
 
-def on_the_hand(flash: Array) -> Array:
+def on_the_hand(left: Array, right: Array) -> Array:
     """Which cells to keep: the palm's, and the run of each row that the LEDs light best, which is the finger."""
+    # The weaker light peaks at the finger's middle. A little of the stronger still finds it when an LED is dead.
+    flash = np.minimum(left, right) + 0.15 * np.maximum(left, right)
     rows = np.sqrt(np.maximum(flash[: ROWS * _SEARCHED_CELLS], 0)).reshape(ROWS, -1)
     runs = sliding_window_view(rows, ROW_CELLS, axis=1)
     near_middle = 1 - 0.25 * np.linspace(-1, 1, runs.shape[1]) ** 2
