@@ -70,5 +70,5 @@ def _watch(probe: "Probe") -> None:
 
 
 def _save(probe: "Probe", path: Path) -> str:
-    path.write_bytes(probe.marked_frame())
+    path.write_bytes(probe.picture("marked").payload)
     return f"Saved {path}. If it shows a palm, delete it when you have looked."

@@ -1,6 +1,7 @@
 """Commands that test the reader's parts: `selftest` and `signal`."""
 
 import json
+import signal
 import sys
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
@@ -50,6 +51,8 @@ def open_probe(state: Path, config_path: Path, terminal: Terminal) -> AbstractCo
         if has_fire_input and not terminal.agrees("It unlocks the door if the fire input reads as an alarm. Go on?"):
             raise PalmgateError("Nothing was started.")
 
+    # Being told to end must also end a temporary service, which would otherwise keep the pins.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     return reach_parts(state, config_path, before_starting)
 
 
@@ -79,8 +82,10 @@ def selftest(
         raise PalmgateError(f"Failed: {', '.join(failed)}.")
 
 
-@commands.command()
-def signal(context: typer.Context, name: Annotated[str, typer.Argument(help="Such as denied or sync-done.")]) -> None:
+@commands.command("signal")
+def play_signal(
+    context: typer.Context, name: Annotated[str, typer.Argument(help="Such as denied or sync-done.")]
+) -> None:
     """Play a signal once on the status LEDs and the buzzer. The relay does not move."""
     from palmgate.access.signals import Signal
     from palmgate.service import control

@@ -18,7 +18,7 @@ def check_everything(probe: Probe, config: Config, attendant: Attendant) -> Iter
         "service": lambda: check_computer(probe, config),
         "camera": lambda: check_sight(probe, config, attendant),
         "wiring": lambda: check_wires(probe, config, attendant),
-        "latency": lambda: [check_latency(probe, config)],
+        "latency": lambda: [check_latency(probe, config, attendant)],
     }
     for part, group in groups.items():
         try:

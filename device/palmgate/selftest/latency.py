@@ -1,21 +1,23 @@
 """The check of speed: the benchmark's own timings, on this Pi, against the config's budget."""
 
 from palmgate.config.sections import Config
-from palmgate.recognition.pipeline import Pipeline
-from palmgate.recognition.timing import Step, time_recognition
-from palmgate.selftest.findings import Finding, Result
+from palmgate.recognition.timing import Step, Timing, Workload, time_actions
+from palmgate.selftest.findings import Attendant, Finding, Result
 from palmgate.selftest.probe import Probe
+from palmgate.simulation.crowd import drawn_crops
 
 _FEWEST_PALMS = 100
+_MOST_PALMS = 1000  # More would take minutes to draw, and may not fit in a Zero's memory beside the service.
+_STEPS = (Step.FRESH_FRAME, Step.TRACKED_FRAME, Step.STRANGER_CROP)
 _ROUNDS = 10
 _FIX = "Check the Pi's supply and cooling, stop other programs, lower width_px, or raise budget_s under [recognition]."
 
 
-def check_latency(probe: Probe, config: Config) -> Finding:
+def check_latency(probe: Probe, config: Config, attendant: Attendant) -> Finding:
     status, budget_ms = probe.status(), 1000 * config.recognition.budget_s
-    palms = max(status["palms"], _FEWEST_PALMS)
-    timings = time_recognition(Pipeline(probe.recognition()), palms, _ROUNDS)
-    fresh, tracked, stranger = (timings[step] for step in (Step.FRESH_FRAME, Step.TRACKED_FRAME, Step.STRANGER_CROP))
+    palms = min(max(status["palms"], _FEWEST_PALMS), _MOST_PALMS)
+    attendant.tell(f"Timing recognition with {palms:,} drawn palms ...")
+    fresh, tracked, stranger = time_steps(probe, palms)
     detail = (
         f"with {palms:,} palms, a new hand takes {fresh.median_ms:.0f} ms (95% within {fresh.p95_ms:.0f}), a tracked "
         f"one {tracked.median_ms:.0f} and a stranger's search {stranger.median_ms:.0f}; the budget is {budget_ms:.0f}"
@@ -27,3 +29,8 @@ def check_latency(probe: Probe, config: Config) -> Finding:
     if status["overruns"] or max(fresh.p95_ms, stranger.p95_ms) > budget_ms:
         return Finding("latency", Result.WARNING, f"{detail}; {status['overruns']} visits ran out of time", _FIX)
     return Finding("latency", Result.OK, detail)
+
+
+def time_steps(probe: Probe, palms: int) -> list[Timing]:
+    actions = Workload(probe.pipeline, drawn_crops()).actions(palms)
+    return list(time_actions({step: actions[step] for step in _STEPS}, _ROUNDS).values())

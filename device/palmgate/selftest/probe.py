@@ -6,13 +6,15 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from palmgate.exchange.keys import Keys
 from palmgate.model.errors import PalmgateError
-from palmgate.model.recognition import RecognitionSettings
+from palmgate.recognition.pipeline import Pipeline
 from palmgate.service import control
+from palmgate.service.messages import Picture
 from palmgate.store.folder import StateFolder
 from palmgate.store.in_force import read_in_force
 from palmgate.store.marks import read_marks
@@ -37,11 +39,13 @@ class Probe:
     def look(self) -> Facts:
         return self.ask("look", picture="none")
 
-    def marked_frame(self) -> bytes:
-        return control.ask(self._folder, "look", picture="marked").payload
+    def picture(self, kind: Picture) -> control.Reply:
+        return control.ask(self._folder, "look", picture=kind)
 
-    def recognition(self) -> RecognitionSettings:
-        return read_in_force(ReaderState.open(self._folder.path), read_marks(self._folder.marks)).recognition
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        """One like the eye's, in this process."""
+        return Pipeline(read_in_force(ReaderState.open(self._folder.path), read_marks(self._folder.marks)).recognition)
 
     def await_eye(self) -> Facts:
         """The status, once the eye has either begun to see or said why it cannot."""

@@ -1,14 +1,21 @@
 """Checks of the camera, its focus and the white LEDs."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 
 from palmgate.config.sections import Config, LightsConfig
+from palmgate.model.errors import PalmgateError
 from palmgate.model.hands import Retry
+from palmgate.recognition.enrolment import take_sample
 from palmgate.selftest.findings import Attendant, Finding, Result, not_tried
 from palmgate.selftest.probe import Facts, Probe, eye_fault, wait_until
+from palmgate.vision.images import decode_image
 
 _DARKEST_LEVEL = 8
+_LEAST_SHARPNESS = 2.0  # Sharp photos of palms give 3.5 or more, and about 2 once blurred by a pixel of the crop.
+_LED_RETRIES, _LED_RETRY_S = 10, 0.5
 _LEAST_LED_RISE = 3  # Grey levels. A working LED adds tens of them to a hand at 20 cm.
 _REFOCUS = "Run `palmgate aim`. Turn a manual lens until sharpness peaks, or change lens_position under [camera]."
 _VIEW_FIXES = {
@@ -29,7 +36,7 @@ def check_sight(probe: Probe, config: Config, attendant: Attendant) -> Iterator[
         return
     yield _focus(probe, attendant)
     if config.lights:
-        yield _white_leds(probe, config.lights, attendant)
+        yield check_white_leds(probe, config.lights, attendant)
     elif config.protection == "accepts-photos":
         risk = "not fitted, so a photo of an enrolled palm can open this door"
         yield Finding("white LEDs", Result.WARNING, risk, "Fit them or a keypad: sudo ./setup.sh reader --configure")
@@ -53,27 +60,34 @@ def _focus(probe: Probe, attendant: Attendant) -> Finding:
         return not_tried("focus")
     attendant.tell("Hold an open palm 20 cm from the camera.")
     looks: list[Facts] = []
+    faults: Counter[Retry] = Counter()
 
-    def is_usable() -> bool:
-        looks.append(probe.look())
-        return bool(looks[-1]["usable"])
+    def is_good() -> bool:
+        seen, picture = probe.picture("plain")
+        looks.append(seen)
+        # A blurred palm may still be searched for, so the test is whether it could be enrolled.
+        sample = take_sample(probe.pipeline, decode_image(picture))
+        if not isinstance(sample, Retry) and seen["sharpness"] >= _LEAST_SHARPNESS:
+            return True
+        faults[sample if isinstance(sample, Retry) else Retry.HOLD_STILL] += 1
+        return False
 
-    if wait_until(is_usable, attendant.patience_s):
-        seen = looks[-1]
-        detail = f"a {seen['hand']} palm, {seen['palm_px']} px wide, sharpness {seen['sharpness']:.1f}"
-        return Finding("focus", Result.OK, detail)
-    with_hand = Counter(Retry(each["advice"]) for each in looks if each["advice"] != Retry.NO_HAND)
-    advice = with_hand.most_common(1)[0][0] if with_hand else Retry.NO_HAND
-    fix = _VIEW_FIXES.get(advice, "Run `palmgate aim`, and mount the camera so that a hand at 20 cm is usable.")
-    return Finding("focus", Result.FAILED, advice.advice, fix)
+    if wait_until(is_good, attendant.patience_s):
+        return Finding("focus", Result.OK, f"a palm good enough to enrol, of sharpness {looks[-1]['sharpness']:.1f}")
+    del faults[Retry.NO_HAND]
+    fault = faults.most_common(1)[0][0] if faults else Retry.NO_HAND
+    fix = _VIEW_FIXES.get(fault, "Run `palmgate aim`, and mount the camera so that a hand at 20 cm is usable.")
+    return Finding(
+        "focus", Result.FAILED, f"{fault.advice} (best sharpness {max(each['sharpness'] for each in looks):.1f})", fix
+    )
 
 
-def _white_leds(probe: Probe, lights: LightsConfig, attendant: Attendant) -> Finding:
+def check_white_leds(probe: Probe, lights: LightsConfig, attendant: Attendant) -> Finding:
     if not attendant.agrees("Hold a sheet of paper 20 cm from the camera. Flash the white LEDs at it?"):
         if fault := probe.status()["faults"].get("lights"):
             return Finding("white LEDs", Result.FAILED, fault, "Run this test with a sheet of paper to find out more.")
         return not_tried("white LEDs")
-    levels = probe.ask("white-leds")
+    levels = _led_levels(probe)
     if None in levels.values():
         fix = "Use a ribbon camera, or raise fps under [camera]."
         return Finding("white LEDs", Result.FAILED, "no whole frame fell within a flash", fix)
@@ -83,3 +97,12 @@ def _white_leds(probe: Probe, lights: LightsConfig, attendant: Attendant) -> Fin
         fix = "Check the LED's polarity, its resistor, its MOSFET and the 5 V wire. In daylight, shade the reader."
         return Finding("white LEDs", Result.FAILED, f"no light came from {' or '.join(dead)}", fix)
     return Finding("white LEDs", Result.OK, f"left adds {rises['left']:.0f} grey levels, right {rises['right']:.0f}")
+
+
+def _led_levels(probe: Probe) -> Facts:
+    """The eye refuses while it is challenging a hand, which may still be there from the test of focus."""
+    for _ in range(_LED_RETRIES):
+        with suppress(PalmgateError):
+            return probe.ask("white-leds")
+        time.sleep(_LED_RETRY_S)
+    return probe.ask("white-leds")

@@ -107,7 +107,7 @@ def _enrol(site: "Site", reader: "LocalReader", name: str, person: str, consent:
 
 def _await_ready(reader: "LocalReader") -> dict[str, Any]:
     give_up_at_s = time.monotonic() + _READY_WITHIN_S
-    while not (status := reader.status()).get("ready"):
+    while not (status := reader.status())["ready"]:
         if fault := status.get("faults", {}).get("camera"):
             raise PalmgateError(fault)
         if time.monotonic() >= give_up_at_s:
@@ -124,7 +124,7 @@ def _capture(reader: "LocalReader", person: str) -> None:
             taken = status["samples_taken"]
             say(f"Sample {taken} is taken. Take the hand away, and show it again.")
         time.sleep(_POLL_S)
-    if not status or person in status["invited"]:
+    if not status["running"] or person in status["invited"]:
         raise PalmgateError("The reader got too few usable samples. Check the camera with `palmgate aim`.")
 
 

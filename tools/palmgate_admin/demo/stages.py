@@ -73,9 +73,7 @@ def _regions(palm: Palm, selected: Array) -> Picture:
     """The palm's band-passed texture, with the regions that are left out of the score dimmed and crossed."""
     crop = palm.crop(_SIDE).astype(np.float32)
     texture = cv2.GaussianBlur(crop, (0, 0), _SIDE / 160) - cv2.GaussianBlur(crop, (0, 0), _SIDE / 40)
-    picture = _picture(
-        cv2.applyColorMap(_stretched(np.tanh(texture / max(texture.std(), 1e-6))), cv2.COLORMAP_DEEPGREEN)
-    )
+    picture = _picture(cv2.applyColorMap(_stretched(np.tanh(texture / max(texture.std(), 1e-6))), cv2.COLORMAP_BONE))
     pen, cell = ImageDraw.Draw(picture, "RGBA"), _SIDE / len(selected)
     for (row, column), weight in np.ndenumerate(selected):
         left, top, right, bottom = box = column * cell, row * cell, (column + 1) * cell, (row + 1) * cell
@@ -83,7 +81,7 @@ def _regions(palm: Palm, selected: Array) -> Picture:
             pen.rectangle(box, (*_INK, 225))
             pen.line((left, top, right, bottom), _GREY, 2)
             pen.line((left, bottom, right, top), _GREY, 2)
-        pen.rectangle(box, outline=_WHITE, width=1)
+        pen.rectangle(box, outline=_YELLOW, width=2)
     return picture
 
 

@@ -54,10 +54,7 @@ class LocalReader:
             return sync_folder(site, folder, [name])
 
     def status(self) -> dict[str, Any]:
-        """Empty while the service is not running."""
-        with suppress(PalmgateError):
-            return json.loads(self._run("status", "--json"))
-        return {}
+        return json.loads(self._run("status", "--json"))
 
     def start_capture(self, person: str) -> str:
         return self._run("capture", "--", person).strip()

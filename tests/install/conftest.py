@@ -1,0 +1,48 @@
+import platform
+import shutil
+from contextlib import closing
+from functools import cache
+
+import pytest
+
+from palmgate_admin.kit.building import build_kit
+from tests.support.debian_root import RELEASES, DebianRoot, bootstrap
+from tests.support.running_door import RunningDoor
+
+
+@pytest.fixture
+def door(tmp_path):
+    """Not yet started."""
+    with closing(RunningDoor(tmp_path)) as door:
+        yield door
+
+
+@pytest.fixture(scope="session", params=RELEASES)
+def release(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def bootstrapped(release, tmp_path_factory):
+    folder = bootstrap(release, tmp_path_factory.mktemp(release))
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def root(bootstrapped, tmp_path):
+    root = DebianRoot(bootstrapped, tmp_path / "root")
+    yield root
+    root.pi.board.close()
+    shutil.rmtree(root.folder)
+
+
+@pytest.fixture(scope="session")
+def kit_for(tmp_path_factory):
+    @cache
+    def build(release, machine=None):
+        path = tmp_path_factory.mktemp("kit") / "kit.tar"
+        build_kit(release, path, machine or platform.machine())
+        return path
+
+    return build

@@ -1,0 +1,143 @@
+"""The real installer, in a clean Debian root."""
+
+import json
+import shutil
+import subprocess
+import tomllib
+from contextlib import contextmanager
+
+import cv2
+import pytest
+
+from palmgate.simulation.drawn_hands import draw_hand, draw_scene
+from palmgate.store.folder import StateFolder
+from palmgate_admin.kit.building import os_packages
+from tests.support.debian_root import BOOT_CONFIG, RELEASES, copy_checkout
+from tests.support.running_door import wait_for
+from tests.support.visitor import SIZE, visitor
+
+pytestmark = pytest.mark.long
+
+SET_UP = "cd palmgate; sudo ./setup.sh reader"
+CAMERA_AND_RELAY = "strike\nhigh\nribbon\nno\nnone\n{}\n" + "no\n" * 6
+CONFIG = """
+[lock]
+kind = "strike"
+relay_pin = 17
+relay_active = "high"
+[camera]
+width_px = 640
+fps = 10
+[recognition]
+budget_s = 5
+[security]
+accept_photos = true
+"""
+ADMIN = "PALMGATE_PASSPHRASE='four unrelated test words' palmgate-admin"
+DATA = ("/etc/palmgate/reader.toml", "/var/lib/palmgate/reader.key", "/var/lib/palmgate/bundle")
+
+
+@contextmanager
+def service(root):
+    """There is no systemd in a chroot, so the unit's own command is run by hand."""
+    script = "cd /var/lib/palmgate; until [ -f reader.key ]; do sleep 0.2; done; exec palmgate run"
+    process = subprocess.Popen(root.command(script, user="palmgate", network=False), stdout=subprocess.DEVNULL)
+    try:
+        yield
+    finally:
+        process.kill()
+        process.wait()
+        wait_for(lambda: "not running" in root.run("palmgate status 2>&1 || true"))
+
+
+def quickstart(root):
+    with service(root), visitor(root.pi, StateFolder(root / "/var/lib/palmgate"), person=1):
+        said = root.run(f"{ADMIN} quickstart tenant-1 --consent drawn --yes", user="admin", network=False)
+    assert "Enrolled tenant-1" in said
+
+
+def replayed_events(root, person):
+    (root / "/home/admin/frames").mkdir(exist_ok=True)
+    for number, frame in enumerate([draw_scene(SIZE), *[draw_hand(person, 9, size=SIZE)] * 10]):
+        cv2.imwrite(str(root / f"/home/admin/frames/{number:02}.png"), frame)
+    lines = root.run("palmgate run --replay frames --json", user="admin", network=False).splitlines()
+    return [json.loads(line)["event"] for line in lines if line.startswith("{")]
+
+
+def contents(root):
+    return [(root / path).read_bytes() for path in DATA]
+
+
+def test_install_upgrade_and_uninstall_from_a_checkout(root, release):
+    copy_checkout(root / "/home/admin/palmgate")
+    assert "Run this with sudo" in root.refusal("palmgate/setup.sh reader", user="admin")
+
+    said = root.run(SET_UP, CAMERA_AND_RELAY.format("yes"), user="admin")
+    assert "photo of an enrolled palm" in said
+    assert tomllib.loads((root / DATA[0]).read_text())["security"] == {"accept_photos": True}
+    python = "/opt/palmgate/venv/bin/python"
+    numpy = root.run(f"{python} -c 'import numpy; print(numpy.__version__, numpy.__path__[0])'")
+    assert numpy.split() == [RELEASES[release], "/usr/lib/python3/dist-packages/numpy"]
+    assert "flask" not in root.run(f"{python} -m pip list").lower()
+    assert set(root.run("id -Gn palmgate").split()) == {"palmgate", "video", "gpio", "input"}
+    assert root.run("stat -c '%U %a' /var/lib/palmgate; find -H /opt/palmgate ! -user root") == "palmgate 700\n"
+    assert root.run("systemctl is-enabled palmgate palmgate-paired.path palmgate-reboot.path") == "enabled\n" * 3
+    assert root.run("cd /etc/systemd/system; systemd-analyze verify --man=no palmgate*") == ""
+    boot_config = (root / "/boot/firmware/config.txt").read_text()
+    assert boot_config.startswith(BOOT_CONFIG)
+    assert boot_config.endswith("[all]\ndtoverlay=\ndtparam=strict_gpiod\n")
+
+    root.write("/home/admin/quick.toml", CONFIG)
+    root.run(f"{SET_UP} --config ../quick.toml", user="admin")
+    assert (root / DATA[0]).read_text() == CONFIG
+    assert "accept_photos = true" in (root / f"{DATA[0]}.old").read_text()
+    quickstart(root)
+    before = contents(root)
+
+    # A plain second run asks nothing and keeps everything.
+    old_venv = root.run("readlink /opt/palmgate/venv")
+    root.run(SET_UP, user="admin")
+    assert contents(root) == before
+    assert (root / "/boot/firmware/config.txt").read_text() == boot_config
+    assert root.run("ls -d /opt/palmgate/venvs/*") == root.run("readlink /opt/palmgate/venv") != old_venv
+    assert replayed_events(root, person=1) == ["granted", "unlocked", "locked"]
+    assert replayed_events(root, person=2) == ["denied"]
+
+    root.run(f"{SET_UP} --uninstall", user="admin")
+    assert contents(root) == before
+    assert root.run("find /etc/systemd /etc/udev /opt /usr/local -name '*palmgate*'") == ""
+    assert "strict_gpiod" not in (root / "/boot/firmware/config.txt").read_text()
+    root.run(f"{SET_UP} --purge", user="admin")
+    assert root.run("find /etc /var -name '*palmgate*'; getent passwd palmgate || true") == ""
+
+
+def test_a_kit_installs_with_the_network_off(root, release, kit_for):
+    shutil.copy(kit_for(release), root / "/home/admin/kit.tar")
+    root.write("/home/admin/reader.toml", CONFIG)
+    root.run("tar -xf kit.tar", user="admin")
+    install = "sudo palmgate-kit/install/reader.sh"
+    offline = {"user": "admin", "network": False}
+
+    assert "lacks these packages" in root.refusal(install, **offline)
+    root.run(f"apt-get update; apt-get install --yes --no-install-recommends {' '.join(os_packages())}")
+
+    assert "No config was written" in root.refusal(install, CAMERA_AND_RELAY.format("y"), **offline)
+    assert root.run("find /etc /usr/local /opt/palmgate/venvs -name '*palmgate*' -o -name python") == ""
+
+    root.run(f"{install} --config reader.toml", **offline)
+    quickstart(root)
+    assert replayed_events(root, person=1) == ["granted", "unlocked", "locked"]
+    assert "Run it on a laptop" in root.refusal(f"{ADMIN} serve", **offline)
+
+    # An upgrade that fails its checks leaves the working version in place.
+    working = root.run("ls -d /opt/palmgate/venvs/*; readlink /opt/palmgate/venv"), contents(root)
+    root.write("/usr/lib/python3/dist-packages/picamera2.py", "raise ValueError('numpy.dtype size changed')")
+    assert "needs the system's own numpy" in root.refusal(install, **offline)
+    assert (root.run("ls -d /opt/palmgate/venvs/*; readlink /opt/palmgate/venv"), contents(root)) == working
+
+    root.run("truncate --size -1 palmgate-kit/models/*", user="admin")
+    assert "The kit is damaged" in root.refusal(install, **offline)
+    root.write("/home/admin/palmgate-kit/IMAGE", "bullseye aarch64\n")
+    assert "This kit is for bullseye" in root.refusal(install, **offline)
+    (root / "/boot/firmware/config.txt").unlink()
+    assert "not Raspberry Pi OS" in root.refusal(install, **offline)

@@ -1,0 +1,36 @@
+"""Someone who stands at a simulated reader and shows their palm whenever it is capturing."""
+
+import threading
+from contextlib import contextmanager, suppress
+
+from palmgate.model.errors import PalmgateError
+from palmgate.service import control
+from palmgate.simulation.drawn_hands import draw_hand, draw_scene
+
+SIZE = (640, 480)
+
+
+@contextmanager
+def visitor(pi, state_folder, person):
+    leaving = threading.Event()
+
+    def attend():
+        shot, showing = 0, None
+        while not leaving.wait(0.1):
+            with suppress(PalmgateError):
+                status = control.ask(state_folder, "status").facts
+                if showing is None and status["capturing"] and not status["hand_in_view"]:
+                    shot, showing = shot + 1, status["samples_taken"]
+                    pi.show(draw_hand(person, shot, size=SIZE))
+                elif showing is not None and (status["samples_taken"] != showing or not status["capturing"]):
+                    showing = None
+                    pi.show(draw_scene(SIZE))
+        pi.show(draw_scene(SIZE))
+
+    thread = threading.Thread(target=attend)
+    thread.start()
+    try:
+        yield
+    finally:
+        leaving.set()
+        thread.join()
