@@ -57,6 +57,15 @@ def test_a_battery_clock_is_trusted_only_if_declared_and_not_behind(pi, fitted, 
     assert reading(clock) == (battery_s if trusted else LAST_KNOWN_S, trusted)
 
 
+def test_a_later_bundle_shows_that_a_battery_clock_is_slow(pi):
+    pi.set_battery_clock(LAST_KNOWN_S)
+    clock = Clock(LAST_KNOWN_S, has_battery=True, monotonic=lambda: 0, system_time=lambda: 0)
+    clock.refresh()
+    assert (clock.not_before(LAST_KNOWN_S + 60), reading(clock)) == (None, (LAST_KNOWN_S, True))
+    assert clock.not_before(LAST_KNOWN_S + DAY_S).reason == "clock-untrusted"
+    assert (clock.refresh(), reading(clock)) == (None, (LAST_KNOWN_S + DAY_S, False))
+
+
 def test_a_told_time_outlives_the_service_but_not_the_boot(pi, site):
     def clock_now():
         with site.store() as store:

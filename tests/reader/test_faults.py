@@ -129,6 +129,16 @@ def test_the_door_works_on_a_full_disk_and_the_log_catches_up(door):
     assert door.relay() == ONE_UNLOCK
 
 
+@pytest.mark.parametrize("database", ["intact", "lost"])
+def test_it_starts_and_admits_on_a_full_disk(door, database):
+    if database == "lost":
+        door.site.folder.database.unlink()
+    door.hold_up("tenant-1")
+    door.start(under=["prlimit", "--fsize=0"])
+    door.await_relay(ONE_UNLOCK)
+    wait_for(lambda: door.site.report().health.faults == ("disk",))
+
+
 def test_it_relocks_and_lets_people_out_while_a_bundle_is_being_applied(door):
     class Trickle:
         """A bundle whose second half arrives only once the door has been used."""
@@ -238,6 +248,15 @@ def test_a_camera_that_cannot_see_the_white_leds_opens_nothing(door):
     for pin in (23, 24):
         history = [level for _, level in door.board.history(pin)]
         assert (Level.HIGH in history, history[-1]) == (True, Level.LOW)
+
+
+def test_an_eye_that_cannot_start_says_why_and_the_exit_still_works(door):
+    door.configure(lights={"left_pin": 23, "right_pin": 24})
+    door.board.claim(23)
+    door.start(ready=False)
+    wait_for(lambda: "white LEDs' pins: GPIO busy" in door.status()["faults"].get("eye", ""))
+    door.press_exit()
+    door.await_relay(ONE_UNLOCK)
 
 
 def test_an_unwritable_working_directory_is_explained(door):

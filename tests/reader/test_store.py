@@ -5,6 +5,7 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -227,3 +228,21 @@ def test_newer_formats_are_refused_by_name_and_left_alone(site):
     site.folder.marks.write_text('{"version": 3, "bundle_number": "changed"}')
     with pytest.raises(PalmgateError, match=r"marks\.json is in format 3"):
         site.store()
+
+
+def test_the_first_releases_marks_and_database_still_open(site):
+    kept = Path(__file__).parent / "format-1"
+    shutil.copy(kept / "marks.json", site.folder.marks)
+    with closing(sqlite3.connect(site.folder.database)) as database:
+        database.executescript((kept / "reader.sql").read_text())
+    site.number = 2
+    site.send("tenant-1", "tenant-2", palms=False)
+
+    report = site.report()
+    (segment,) = report.log
+    links = ["", *(row.link for row in segment.rows)]
+    assert (report.number, report.captures, people(site)) == (2, (b"sealed",), ["tenant-2"])
+    assert [row.detail for row in segment.rows if row.event == "bundle-applied"] == ["number 1", "number 2", "number 3"]
+    assert [row.link_after(link) for row, link in zip(segment.rows, links, strict=False)] == links[1:]
+    with site.store() as store:
+        assert (store.facts()["lockouts"], store.marks.used_invitations) == ({"palms": 6}, {"invitation-1"})

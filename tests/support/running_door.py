@@ -60,8 +60,8 @@ class RunningDoor:
             lines += [f"[{name}]", *(f"{option} = {json.dumps(value)}" for option, value in options.items())]
         self.config_path.write_text("\n".join(lines))
 
-    def start(self, ready=True):
-        command = [*PALMGATE, "--state", self.site.folder.path, "run", "--json"]
+    def start(self, ready=True, under=()):
+        command = [*under, *PALMGATE, "--state", self.site.folder.path, "run", "--json"]
         self.events = []
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, env=self.environment, cwd=self.runtime)
         self._reading = threading.Thread(target=self._read_events, args=(self.process.stdout, self.events))

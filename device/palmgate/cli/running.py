@@ -29,6 +29,6 @@ def run_app(app: typer.Typer) -> None:
     try:
         app()
     except PalmgateError as error:
-        sys.exit(str(error))
+        sys.exit(f"Error: {error}")
     except OSError as error:
-        sys.exit(f"{os.fsdecode(error.filename)}: {error.strerror}." if error.filename else str(error))
+        sys.exit(f"Error: {os.fsdecode(error.filename)}: {error.strerror}." if error.filename else f"Error: {error}")

@@ -46,6 +46,7 @@ def set_time(
     """Tell the reader the time. It is trusted until the Pi next restarts."""
     from zoneinfo import ZoneInfo
 
+    from palmgate.hardware.clock import SLACK_S
     from palmgate.service.syncing import reach_reader
     from palmgate.store.in_force import read_in_force
     from palmgate.store.marks import read_marks
@@ -62,7 +63,7 @@ def set_time(
         raise PalmgateError(f"The year cannot be {when.year}.")
     when = when.astimezone(zone) if when.tzinfo else when.replace(tzinfo=zone)
     issued = datetime.fromtimestamp(bundle.issued_ms / 1000, UTC).astimezone(zone)
-    if (issued - when).total_seconds() > 300:
+    if (issued - when).total_seconds() > SLACK_S:
         raise PalmgateError(f"It cannot be that early: the bundle in force was made at {issued:%Y-%m-%d %H:%M}.")
     with reach_reader(state) as reader:
         reader.set_time(round(when.timestamp() * 1000), Reason.ENTERED_TIME)

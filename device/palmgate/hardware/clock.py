@@ -10,9 +10,10 @@ from palmgate.model.events import Event, Happening, Reason
 from palmgate.model.rules import Moment
 
 STEP_S = 2.0
-BATTERY_SLACK_S = 300.0
-"""A battery clock further behind the last known time than this has stopped at some point."""
+SLACK_S = 300.0
+"""A clock further behind the last known time than this has stopped at some point, or was set wrong."""
 _TOLD = (Reason.SIGNED_TIME, Reason.ENTERED_TIME)
+_FALLIBLE = (Reason.BATTERY_CLOCK, Reason.ENTERED_TIME)
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,16 @@ class Clock:
         setting = self.setting
         return Moment(datetime.fromtimestamp(self._monotonic() + setting.offset_s, UTC), setting.source is not None)
 
-    def not_before(self, time_s: float) -> None:
-        if self.setting.source is None:
-            self.setting = Setting(max(self.setting.offset_s, time_s - self._monotonic()))
+    def not_before(self, time_s: float) -> Happening | None:
+        """Take a bundle's date. It never gives trust, but it can show that a battery clock or a typed time is wrong."""
+        self._last_known_s = max(self._last_known_s, time_s)
+        before, offset_s = self.setting, time_s - self._monotonic()
+        if before.source is None:
+            self.setting = Setting(max(before.offset_s, offset_s))
+        elif before.source in _FALLIBLE and offset_s - before.offset_s > SLACK_S:
+            self.setting = Setting(offset_s)
+            return Happening(Event.CLOCK, Reason.CLOCK_UNTRUSTED, detail="it was earlier than the bundle's date")
+        return None
 
     def set(self, time_s: float, source: Reason) -> Happening | None:
         """Returns what to log, if the trust or the time has changed."""
@@ -65,6 +73,6 @@ class Clock:
             return self.set(self._system_time(), Reason.NETWORK_TIME)
         if self.has_battery and self.setting.source not in _TOLD:
             battery_s = system.battery_clock_s()
-            if battery_s is not None and battery_s >= self._last_known_s - BATTERY_SLACK_S:
+            if battery_s is not None and battery_s >= self._last_known_s - SLACK_S:
                 return self.set(battery_s, Reason.BATTERY_CLOCK)
         return None

@@ -119,7 +119,7 @@ class Controller:
 
     def lose_eye(self, why: str) -> None:
         self.eye = Pulse()
-        self.set_fault(Reason.EYE, self.faults.get(Reason.EYE, why))
+        self.set_fault(Reason.EYE, why)
 
     def hear_verdict(self, verdict: Verdict) -> None:
         now_s = self._clock()

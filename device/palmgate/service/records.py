@@ -49,6 +49,7 @@ class Records:
         boot, offset_s, source = facts.get("told_time", ("", 0, ""))
         if boot and boot == system.boot_id():
             self.clock.setting = Setting(offset_s, Reason(source))
+            self.clock.not_before(store.bundle.issued_ms / 1000)
 
     def note(self, happening: Happening) -> None:
         with self._waiting_lock:
@@ -85,7 +86,8 @@ class Records:
             self.note(Happening(Event.BUNDLE_REFUSED, detail=cause.value))
             raise
         if is_new:
-            self.clock.not_before(self.store.bundle.issued_ms / 1000)
+            if change := self.clock.not_before(self.store.bundle.issued_ms / 1000):
+                self.note(change)
             self.note(Happening(Event.BUNDLE_APPLIED, detail=f"number {self.store.bundle.number}"))
         return is_new
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from palmgate.config.sections import Config
+from palmgate.model.events import Reason
 from palmgate.service.messages import FROM_EYE, MAX_LINE_BYTES, Answer, Pulse, Question, Verdict, Wanted
 from palmgate.service.systemd import runtime_file
 
@@ -104,11 +105,11 @@ class EyeSupervisor:
 
     def _listen(self, descriptor: int) -> str:
         """Returns why the eye must be replaced."""
-        unread = bytearray()
+        unread, last_words = bytearray(), None
         deadline_s = time.monotonic() + LOADING_SILENCE_S
         while select.select([descriptor], [], [], max(deadline_s - time.monotonic(), 0))[0]:
             if not (data := os.read(descriptor, 1 << 16)):
-                return "The eye process ended, and is being replaced."
+                return last_words or "The eye process ended, and is being replaced."
             unread += data
             *lines, unread = unread.split(b"\n") if b"\n" in data else [unread]
             try:
@@ -118,8 +119,9 @@ class EyeSupervisor:
             if len(unread) > MAX_LINE_BYTES:
                 return "The eye process sent too much, and is being replaced."
             for message in messages:
-                loading = isinstance(message, Pulse) and message.loading
-                deadline_s = time.monotonic() + (LOADING_SILENCE_S if loading else SILENCE_S)
+                pulse = message if isinstance(message, Pulse) else Pulse()
+                deadline_s = time.monotonic() + (LOADING_SILENCE_S if pulse.loading else SILENCE_S)
+                last_words = pulse.faults.get(Reason.EYE)
                 self._heard(message)
         return "The eye process stalled, and is being replaced."
 

@@ -35,7 +35,7 @@ class StateFolder:
     def lock(self, patience_s: float = 0.0) -> sqlite3.Connection:
         """Held until it is closed or the process ends. SQLite lends its file lock, which works on every system."""
         # Root could write here, but would leave files behind that the service cannot replace.
-        if hasattr(os, "geteuid") and os.geteuid() != self.path.stat().st_uid:
+        if hasattr(os, "geteuid") and os.geteuid() == 0 and self.path.stat().st_uid != 0:
             raise self._not_yours()
         give_up_at_s = time.monotonic() + patience_s
         while True:

@@ -68,6 +68,9 @@ class _Copying:
         self._source, self._copy = source, copy
 
     def read(self, size: int) -> bytes:
-        data = self._source.read(size)
+        try:
+            data = self._source.read(size)
+        except OSError as error:
+            raise Refused(Kind.BUNDLE, Cause.CUT_SHORT, f"it could not be read to its end ({error})") from error
         self._copy.write(data)
         return data
