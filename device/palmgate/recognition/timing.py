@@ -20,7 +20,7 @@ from palmgate.model.palm import Palm
 from palmgate.model.recognition import Template
 from palmgate.recognition.pipeline import Pipeline
 from palmgate.recognition.visit import Visits
-from palmgate.simulation.crowd import SAMPLES, Crops, distractors, drawn_crops
+from palmgate.simulation.crowd import SAMPLES, Crops, distractors
 from palmgate.simulation.drawn_hands import draw_hand, draw_scene
 from palmgate.vision.landmarks import LandmarkLocator
 
@@ -35,7 +35,6 @@ class Step(StrEnum):
     STRANGER_CROP = "stranger-crop"
     TRACKED_FRAME = "tracked-frame"
     FRESH_FRAME = "fresh-frame"
-    EMPTY_FRAME = "empty-frame"
     BARE_DETECTOR = "bare-detector"
     BARE_LANDMARKS = "bare-landmarks"
 
@@ -50,36 +49,27 @@ class Timing:
 
 
 def time_actions(actions: dict[str, Action], rounds: int) -> dict[str, Timing]:
-    """Processor time, so that other programs do not count. Actions take turns, so that all meet the same conditions."""
+    """Actions take turns, so that all meet the same conditions."""
     taken_ms: dict[str, list[float]] = {name: [] for name in actions}
     for _ in range(rounds):
         for name, action in actions.items():
             action()  # The turn before has emptied the processor's caches.
-            start = time.process_time()
+            start = time.perf_counter()
             action()
-            taken_ms[name].append(1000 * (time.process_time() - start))
+            taken_ms[name].append(1000 * (time.perf_counter() - start))
     return {
         name: Timing(float(np.median(ms)), float(np.percentile(ms, 95)), float(np.mean(ms)), _peak_mb(actions[name]))
         for name, ms in taken_ms.items()
     }
 
 
-def time_recognition(pipeline: Pipeline, palms: int, rounds: int = 30) -> dict[str, Timing]:
-    """Each `Step` with this many drawn palms enrolled. The bare models are timed only for the `landmarks` locator."""
-    workload = Workload(pipeline, drawn_crops())
-    return time_actions(workload.actions(palms), rounds) | {Step.EMPTY_FRAME: time_empty_frame(pipeline)}
-
-
 def time_empty_frame(pipeline: Pipeline, seconds: int = 15) -> Timing:
     """Go by the mean: most frames cost nothing, and now and then one is searched for a hand."""
     visits, scenes, numbers = Visits(pipeline, pipeline.gallery()), _with_grain(draw_scene()), itertools.count()
 
-    def see() -> None:
-        visits.see(Frame(next(scenes), next(numbers) / FRAMES_PER_S))
-
     def second() -> None:
         for _ in range(FRAMES_PER_S):
-            see()
+            visits.see(Frame(next(scenes), next(numbers) / FRAMES_PER_S))
 
     whole = time_actions({"": second}, seconds)[""]
     return Timing(*(ms / FRAMES_PER_S for ms in (whole.median_ms, whole.p95_ms, whole.mean_ms)), whole.peak_mb)

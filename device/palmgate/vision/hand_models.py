@@ -15,7 +15,9 @@ _LANDMARKS_PX = 224
 _MERGE_OVERLAP = 0.3
 _DOUBTFUL_LOGIT = -2.0  # The landmark model is the better judge, so it gets to see doubtful palms too.
 _SURE_LOGIT = 1.0
-_BRIGHTER = (255 * np.sqrt(np.arange(256) / 255)).astype(np.uint8)
+_MAX_GAIN = 2.5
+_WELL_LIT = 120
+_PALM_IN_VIEW = np.s_[120:160, 92:132]
 _PALM_AND_FIRST_JOINTS = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
 
 
@@ -31,7 +33,9 @@ class Network:
     def invoke(self) -> None:
         self._interpreter.invoke()
 
-    def run(self, square: Image, *outputs: str) -> list[Array]:
+    def run(self, square: Image, gain: float, *outputs: str) -> list[Array]:
+        if gain > 1:
+            square = cv2.convertScaleAbs(square, alpha=gain)
         rgb = cv2.cvtColor(square, cv2.COLOR_BGR2RGB if square.ndim == 3 else cv2.COLOR_GRAY2RGB)
         np.multiply(rgb, np.float32(1 / 255), out=self._input()[0])
         self.invoke()
@@ -95,14 +99,11 @@ class PalmDetector:
         """The most convincing palm."""
         size = np.array(image.shape[1::-1])
         scale = look.zoom * _DETECTOR_PX / size.max()
-        offset = (_DETECTOR_PX - scale * size) / 2
-        # Sampling at twice the size and averaging is much quicker than averaging every pixel of a large frame.
-        doubled = cv2.warpAffine(image, 2 * np.column_stack([scale * np.eye(2), offset]), (2 * _DETECTOR_PX,) * 2)
-        square = cv2.resize(doubled, (_DETECTOR_PX,) * 2, interpolation=cv2.INTER_AREA)
-        if look.brighten:
-            square = cv2.LUT(square, _BRIGHTER)
-
-        geometry, logits = self.network.run(square, "Identity", "Identity_1")
+        shrunk = _shrink(image, np.maximum(np.round(scale * size), 1).astype(int))
+        offset = (_DETECTOR_PX - np.array(shrunk.shape[1::-1])) // 2
+        centring = np.column_stack([np.eye(2), offset])
+        square = cv2.warpAffine(shrunk, centring, (_DETECTOR_PX, _DETECTOR_PX), flags=cv2.INTER_NEAREST)
+        geometry, logits = self.network.run(square, _MAX_GAIN if look.brighten else 1, "Identity", "Identity_1")
         best = logits.max()
         found = np.flatnonzero(logits[:, 0] >= max(_DOUBTFUL_LOGIT, min(best - 0.5, 0)))
         if not found.size:
@@ -130,7 +131,9 @@ class LandmarkReader:
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
-        points, presence, handedness = self.network.run(square, "Identity", "Identity_1", "Identity_2")
+        # The model loses a dim hand against a bright wall.
+        gain = min(_WELL_LIT / max(*cv2.mean(square[_PALM_IN_VIEW]), 1), _MAX_GAIN)
+        points, presence, handedness = self.network.run(square, gain, "Identity", "Identity_1", "Identity_2")
         if presence[0] <= 0.5:
             return None
         return Landmarks(points.reshape(21, 3)[:, :2] @ to_image[:, :2].T + to_image[:, 2], float(handedness[0]))
@@ -139,6 +142,11 @@ class LandmarkReader:
 def _anchor_grid(cells: int, repeats: int) -> Array:
     rows, columns = np.divmod(np.arange(cells * cells), cells)
     return np.repeat((np.column_stack([columns, rows]) + 0.5) * _DETECTOR_PX / cells, repeats, axis=0)
+
+
+def _shrink(image: Image, size: Array) -> Image:
+    """Sample at twice the size and average: much quicker than averaging every pixel of a large frame."""
+    return cv2.resize(cv2.resize(image, (2 * size).tolist()), size.tolist(), interpolation=cv2.INTER_AREA)
 
 
 def _merge_with_best(boxes: Array, logits: Array) -> Array:
