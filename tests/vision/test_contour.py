@@ -105,6 +105,15 @@ def test_a_busy_or_bright_background_is_named():
     assert [locate(on_background(each)) for each in (tiles, lamp, 240)] == [Retry.BUSY_BACKGROUND] * 3
 
 
+def test_in_a_video_a_still_bright_patch_is_scenery_until_a_hand_comes():
+    track = open_locator("contour").track
+    scene = cv2.circle(np.full((560, 640, 3), 10, np.uint8), (80, 80), 50, (250, 250, 250), cv2.FILLED)
+
+    assert [track(scene) for _ in range(10)][-2:] == [Retry.NO_HAND] * 2
+    assert track(on_background(240)) is Retry.BUSY_BACKGROUND
+    assert all(isinstance(track(block_hand()), Palm) for _ in range(10))
+
+
 def test_a_fist_and_a_palm_cut_by_the_frame_are_coached():
     fist = block_hand()
     fist[:WEBS_Y] = 10

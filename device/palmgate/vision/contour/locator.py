@@ -19,8 +19,17 @@ CROP_SIDE = 2 / 3
 PALM_WIDTH = (1.45, 2.5)  # In spans from web A to web B. Anything else is not a lone open hand.
 MIN_SKIN_IN_CROP = 0.95
 
+THUMBNAIL = (32, 32)
+CHANGED_LEVELS = 20
+CHANGED_SHARE = 0.02
+FRAMES_UNTIL_SCENERY = 6
+
 
 class ContourLocator:
+    def __init__(self) -> None:
+        self._last_change = np.zeros(THUMBNAIL, np.uint8)
+        self._still_frames = 0
+
     def locate(self, image: Image, trace: Trace | None = None) -> Palm | Retry:
         small, to_image = _shrink(image)
         palm = _locate(small, 0.0, trace)
@@ -30,7 +39,14 @@ class ContourLocator:
         return palm if isinstance(palm, Retry) else Palm(image, to_image @ palm.to_image, palm.hand)
 
     def track(self, image: Image) -> Palm | Retry:
-        return self.locate(image)
+        """A shapeless view that stays still is scenery. Taking it for a hand would keep a visit open for ever."""
+        thumbnail = cv2.resize(np.atleast_3d(image)[::8, ::8, -1], THUMBNAIL, interpolation=cv2.INTER_AREA)
+        self._still_frames += 1
+        if np.mean(cv2.absdiff(thumbnail, self._last_change) > CHANGED_LEVELS) > CHANGED_SHARE:
+            self._last_change, self._still_frames = thumbnail, 0
+        found = self.locate(image)
+        is_shapeless = found in (Retry.BUSY_BACKGROUND, Retry.OPEN_HAND)
+        return Retry.NO_HAND if is_shapeless and self._still_frames > FRAMES_UNTIL_SCENERY else found
 
 
 def _locate(image: Image, stricter: float, trace: Trace | None) -> Palm | Retry:
