@@ -4,15 +4,15 @@ import sys
 
 import pytest
 
+from palmgate.matching.fits import open_fit, write_fit
 from palmgate.matching.methods import open_matcher
 from palmgate.simulation.drawn_hands import draw_hand
-from palmgate_admin.lab.fitting import fit_method
 from tests.support.admin import admin  # noqa: F401
-from tests.support.textures import labelled, write_picture
+from tests.support.textures import write_picture
 
 
-def replay(door, frames):
-    command = [sys.executable, "-c", "from palmgate.cli.main import main; main()", "--state", door.state.folder]
+def replay(state, frames):
+    command = [sys.executable, "-c", "from palmgate.cli.main import main; main()", "--state", state]
     done = subprocess.run([*command, "run", "--replay", frames, "--json"], capture_output=True, text=True, check=True)
     events = [json.loads(line) for line in done.stdout.splitlines()]
     return [(event["event"], event["person"]) for event in events if event["event"] in ("granted", "denied")]
@@ -20,10 +20,11 @@ def replay(door, frames):
 
 @pytest.mark.parametrize("method", ["region-lbp", "wavelet-pca"])
 def test_a_papers_method_and_a_sites_own_fit_open_the_door(admin, tmp_path, method):  # noqa: F811
-    fit = fit_method(method, labelled(range(30)))
+    arrays = open_fit(method, None).arrays
+    fit = write_fit(method, **{**arrays, "tails": arrays["tails"] + (0.01, 0, 0)})
     (tmp_path / "fit.npz").write_bytes(fit)
     admin.run("method", method, "--locator", "contour")
-    admin.run("enrol", "cleaner", *admin.photos(1, range(3), plain=True), "--consent", "signed")
+    admin.run("enrol", "cleaner", *admin.photos(1, [1], plain=True), "--consent", "signed")
     admin.run("refit", "--file", tmp_path / "fit.npz")
     door = admin.door("front")
     admin.round_trip(door)
@@ -32,4 +33,4 @@ def test_a_papers_method_and_a_sites_own_fit_open_the_door(admin, tmp_path, meth
         write_picture(tmp_path / f"frames/{number:03d}.jpg", frame)
 
     assert {template.method for template in door.bundle().templates} == {open_matcher(method, fit).version}
-    assert replay(door, tmp_path / "frames") == [("denied", None), ("granted", "cleaner")]
+    assert replay(tmp_path / "reader-front", tmp_path / "frames") == [("denied", None), ("granted", "cleaner")]

@@ -18,6 +18,7 @@ DEFECTS = {
     "blank": lambda crop, noise: 120 + 0 * noise,
     "noise": lambda crop, noise: 120 + 2 * noise,
     "stripes": lambda crop, noise: 120 + 40 * np.sin((X + Y) / 3) + noise,
+    "checks": lambda crop, noise: 120 + 40 * np.sin(X / 4) * np.sin(Y / 4) + noise,
     "flicker": lambda crop, noise: crop * (1 + 0.1 * np.sin(Y / 4)),
     "wide bands": lambda crop, noise: crop * (1 + 0.2 * np.sin(Y / 9)),
     "blur": lambda crop, noise: cv2.GaussianBlur(crop, (0, 0), 4),

@@ -15,7 +15,7 @@ NOT_SKIN_PENALTY = 1.0
 
 SIDE_PX = 128
 GRAIN_TO_SLOPE = (0.037, 0.084)  # Less is blur or drawn lines; more is noise or a pattern.
-GRAIN_TO_CONTRAST = (0.03, 0.19)
+MIN_GRAIN_TO_CONTRAST = 0.03
 MAX_ONE_DIRECTION = 0.76
 MAX_CLIPPED = 0.015
 MAX_SPOT_TO_GRAIN = 22
@@ -35,7 +35,7 @@ def looks_like_skin(palm: Palm) -> bool:
     spot = abs(cv2.GaussianBlur(coarse, (0, 0), 1) - cv2.GaussianBlur(coarse, (0, 0), 4))[4:-4, 4:-4].max()
     return bool(
         GRAIN_TO_SLOPE[0] * slope < grain < GRAIN_TO_SLOPE[1] * slope
-        and GRAIN_TO_CONTRAST[0] * contrast < grain < GRAIN_TO_CONTRAST[1] * contrast
+        and grain > MIN_GRAIN_TO_CONTRAST * contrast
         and np.hypot(xx - yy, 2 * xy) < MAX_ONE_DIRECTION * (xx + yy)
         and np.mean((crop >= 250) | (crop <= 2)) < MAX_CLIPPED
         and spot < MAX_SPOT_TO_GRAIN * grain

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from sklearn.metrics import pairwise_distances_argmin
 
 from palmgate.matching.wavelet_pca import energies
 from palmgate.model.arrays import Array
@@ -21,6 +22,13 @@ def _wavelet(level: int | None, samples: Array, owners: Array, seed: int) -> Pro
     return fit_projection(samples, level)
 
 
+_HEADER = [
+    "Method",
+    *("Rank-1 (%)", "By nearest sample", "Published"),
+    "EER (%)",
+    *("Training (s)", "Published"),
+    *("A probe (ms)", "Published"),
+]
 # Each method's features and training, then its published rank-1 (%), training time (s) and recognition time (ms).
 _METHODS: list[tuple[str, Callable[[Palm], Array], Train, tuple[str, str, str]]] = [
     ("PCA", pixels, baselines.pca, ("93.20", "18.43", "109")),
@@ -40,10 +48,10 @@ _METHODS: list[tuple[str, Callable[[Palm], Array], Train, tuple[str, str, str]]]
 def by_method(redo: Redo) -> list[list[str]]:
     if sum(len(palm.enrolled) > 1 and bool(palm.probes) for palm in redo.palms) < 2:
         raise PalmgateError("This table needs two palms with several usable enrolled pictures and a probe each.")
-    rows = [["Method", "Rank-1 (%)", "Published", "EER (%)", "Training (s)", "Published", "A probe (ms)", "Published"]]
-    for name, features, train, (rank1, training, probe) in redo.progress(_METHODS, "Training methods"):
-        here = _measure(redo, features, train)
-        rows.append([name, here[0], rank1, here[1], here[2], training, here[3], probe])
+    rows = [_HEADER]
+    for name, features, train, published in redo.progress(_METHODS, "Training methods"):
+        by_mean, by_sample, eer, training, probe = _measure(redo, features, train)
+        rows.append([name, by_mean, by_sample, published[0], eer, training, published[1], probe, published[2]])
     return rows
 
 
@@ -58,13 +66,15 @@ def _measure(redo: Redo, features: Callable[[Palm], Array], train: Train) -> lis
     trained = time.process_time()
 
     probes = [probe for palm in palms for probe in palm.probes]
-    scores = np.array([-np.linalg.norm(templates - project(features(probe)[None]), axis=1) for probe in probes])
+    vectors = [project(features(probe)[None]) for probe in probes]
+    scores = np.array([-np.linalg.norm(templates - vector, axis=1) for vector in vectors])
     probe_s = (time.process_time() - trained) / len(probes)
 
     truth = np.repeat(np.arange(len(palms)), [len(palm.probes) for palm in palms])
     table = ScoreTable(scores, truth, truth, np.ones(scores.shape, bool))
     return [
         redo.percent(int(np.count_nonzero(table.ranks == 1))),
+        redo.percent(int(np.count_nonzero(owners[pairwise_distances_argmin(np.vstack(vectors), projected)] == truth))),
         f"{100 * table.eer(table.everyone_once):.2f}",
         f"{trained - start:.2f}",
         f"{1000 * probe_s:.2f}",
