@@ -140,6 +140,11 @@ def test_direct_sun_asks_for_shade(kind):
     assert (verdict.reason, verdict.person, verdict.candidate) == ("shade-reader", None, "tenant-1")
 
 
+def test_a_failure_in_bright_light_asks_for_shade_and_is_still_throttled():
+    reader = LitReader(scene(held("flat-print"), lux=1500))
+    assert [reader.visit(held("flat-print")).reason for _ in range(3)] == [*["shade-reader"] * 2, "challenge-throttled"]
+
+
 def test_failures_are_throttled_without_flashes_and_a_hand_gets_in_afterwards():
     reader = LitReader(scene(held("flat-print")))
     assert [reader.visit(held("flat-print")).reason for _ in range(2)] == ["not-live"] * 2

@@ -105,7 +105,8 @@ class Rehearsal:
         ]
         self._camera.hold_exposure(*choose_exposure(frame, palm, margins.sensor, margins.flash_per_s))
         self._lights.play(planned)
-        levels, starts_s = [], []
+        levels: list[float] = []
+        starts_s: list[float] = []
         try:
             while self._clock() < planned[-1].off_s + _SLOW_PERIOD_S:
                 before, frame = frame, self._read()

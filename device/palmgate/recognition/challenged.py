@@ -20,13 +20,14 @@ _STALE_S = 0.1  # While every frame is kept, older ones are not searched, so tha
 _MOST_TRIES = 3
 _TRIES_AFTER: dict[Finding | Retry, int] = {
     Finding.TOO_SUNNY: 1,
-    **dict.fromkeys([*SPOOFS, Finding.LEFT_DEAD, Finding.RIGHT_DEAD, Finding.UNLIT], 2),
+    **dict.fromkeys([*SPOOFS, Finding.UNCLEAR, Finding.LEFT_DEAD, Finding.RIGHT_DEAD, Finding.UNLIT], 2),
 }
 _UNLIT_BEFORE_FAULT = 4  # Two dead LEDs look like a screen, so only a run of such challenges tells them apart.
 _REFUSALS = (
     dict.fromkeys(SPOOFS, Refusal.NOT_LIVE)
     | dict.fromkeys(FAULTS, Refusal.LED_FAULT)
-    | {Finding.MISTIMED: Refusal.CAMERA_TIMING, Finding.TOO_SUNNY: Refusal.SHADE, Finding.THROTTLED: Refusal.THROTTLED}
+    | dict.fromkeys([Finding.TOO_SUNNY, Finding.UNCLEAR], Refusal.SHADE)
+    | {Finding.MISTIMED: Refusal.CAMERA_TIMING, Finding.THROTTLED: Refusal.THROTTLED}
 )
 
 
@@ -134,7 +135,7 @@ class ChallengedVisits:
                 visit.began_s = frame.at_s
 
     def _note(self, visit: _Visit, result: Result) -> None:
-        if result.finding in SPOOFS:
+        if result.finding in SPOOFS or result.finding is Finding.UNCLEAR:
             self._throttle.failed(self._clock())
         if result.finding is Finding.NO_RESPONSE:
             self._unlit_in_a_row += 1
@@ -168,9 +169,12 @@ class ChallengedVisits:
     def _refusal(self, visit: _Visit) -> Identification | None:
         finding, match = visit.finding, visit.match
         is_matched = match is not None and match.decision is Outcome.MATCH
-        if isinstance(finding, Finding) and finding in _REFUSALS and (is_matched or finding is not Finding.TOO_SUNNY):
+        if isinstance(finding, Finding):
             self.fault = FAULTS.get(finding, self.fault)
-            return Identification(Outcome.RETRY, _REFUSALS[finding].value, candidate=match.person if match else None)
+            refusal = _REFUSALS.get(finding)
+            # Shade would not help a stranger, whose visit must count as a failed one.
+            if refusal and (is_matched or refusal is not Refusal.SHADE):
+                return Identification(Outcome.RETRY, refusal.value, candidate=match.person if match else None)
         if is_matched:
             return Identification.retry(finding if isinstance(finding, Retry) else Retry.HOLD_STILL)
         return match

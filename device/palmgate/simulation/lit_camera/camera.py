@@ -147,7 +147,7 @@ class LitCamera:
         moment = optics.Moment(rotation, place, movement.size, middle_s, opens_s, exposure_s)
         shading = optics.shade(surface, moment, rig, room, flashes, self.film)
         lit = [shading.ambient * float(tint) + shading.flash for tint in room.colour]
-        sheet = cv2.resize(cv2.merge([*lit, np.ones_like(X_MM)]), TEXELS) * surface.colour
+        sheet: Array = cv2.resize(cv2.merge([*lit, np.ones_like(X_MM)]), TEXELS) * surface.colour
         if shading.gloss.any():
             gloss = cv2.resize(shading.gloss, TEXELS) * surface.colour[..., 3]
             sheet += cv2.merge([gloss, gloss, gloss, np.zeros_like(gloss)])

@@ -11,10 +11,11 @@ _DAYLIGHT_PER_S = 100.0  # Whites per second of exposure: a palm under several t
 _DARKEST_SKIN = 0.04  # Of what a pale palm reflects. A screen reflects less.
 _DEAD_SHARE = 0.08  # Of the other LED's light. A hand at the edge of the view still gets more.
 _FAINTEST = 0.004  # Of white: a few pixel values.
+_CLEAR_SIGNAL = 0.6
 _LEAST_PURITY = 0.9
 
 SAFE_RANGES = {
-    "min_signal": (0.15, 5.0),
+    "min_signal": (0.2, 5.0),
     "min_roundness": (0.12, 1.0),
     "min_relief": (0.002, 0.1),
     "max_timing_error_s": (0.0005, 0.0014),
@@ -27,7 +28,7 @@ SAFE_RANGES = {
 class Margins:
     """The limits of a pass, and what is known of this reader's camera and LEDs."""
 
-    min_signal: float = 0.2
+    min_signal: float = 0.25
     min_roundness: float = 0.15
     min_relief: float = 0.004
     max_timing_error_s: float = 0.0011
@@ -49,6 +50,8 @@ class Finding(StrEnum):
     OTHER_PALM = "other-palm"
     """The hand is live, but the LEDs' light does not show the lines that were matched."""
     TOO_SUNNY = "too-sunny"
+    UNCLEAR = "unclear"
+    """It failed, but in so much ambient light that a real hand might have too."""
     LEFT_DEAD = "left-dead"
     RIGHT_DEAD = "right-dead"
     UNLIT = "unlit"
@@ -77,9 +80,11 @@ def judge(evidence: Evidence, margins: Margins) -> Finding | Retry:
     if weaker < _DEAD_SHARE * stronger:
         return Finding.LEFT_DEAD if evidence.left == weaker else Finding.RIGHT_DEAD
     if evidence.roundness < margins.min_roundness or evidence.relief < margins.min_relief:
-        return Finding.FLAT
-    if evidence.timing_error_s is None:
+        failure = Finding.FLAT
+    elif evidence.timing_error_s is None:
         return Retry.HOLD_STILL
-    if evidence.timing_error_s > margins.max_timing_error_s:
-        return Finding.OUT_OF_STEP
-    return Finding.LIVE
+    elif evidence.timing_error_s > margins.max_timing_error_s:
+        failure = Finding.OUT_OF_STEP
+    else:
+        return Finding.LIVE
+    return failure if evidence.signal >= _CLEAR_SIGNAL else Finding.UNCLEAR
