@@ -7,6 +7,7 @@ import sqlcipher3
 
 from palmgate.model.errors import PalmgateError
 from palmgate_admin.site import backup, lifecycle, palms, people, privacy, readers
+from palmgate_admin.site.database import SCRATCH_PREFIX
 from palmgate_admin.site.people_import import import_people
 from tests.support.admin import PASSPHRASE
 
@@ -75,6 +76,14 @@ def test_erase_leaves_nothing_in_any_page_of_the_site(unencrypted, admin):
         assert [db.execute(f"SELECT count(*) FROM {table}").fetchone() for table in ("palm", "sample", "consent")] == [
             (0,)
         ] * 3
+
+
+def test_erase_removes_the_copy_that_a_killed_backup_left(admin):
+    admin.people(ID)
+    (scratch := admin.site.folder / f"{SCRATCH_PREFIX}left").mkdir()
+    (scratch / "site.db").touch()
+    privacy.erase(admin.site, ID)
+    assert not scratch.exists()
 
 
 def test_erase_reaches_each_reader_and_lists_what_still_holds_them(admin):

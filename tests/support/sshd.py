@@ -2,9 +2,11 @@
 
 import getpass
 import os
+import shlex
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -19,7 +21,8 @@ def new_key(path):
 class Sshd:
     """It lets in `login_key`, as the admin's own login, and whatever is put in `authorized_keys`."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, state):
+        self.state = state
         folder.mkdir()
         self.folder, self.login_key, self.authorized_keys = folder, folder / "login", folder / "authorized_keys"
         self.address = f"{getpass.getuser()}@127.0.0.1"
@@ -48,6 +51,14 @@ class Sshd:
         while "Server listening" not in log.read_text():
             assert self._process.poll() is None, log.read_text()
             time.sleep(0.02)
+
+    def pair(self, admin, *options, name="front", expect=0):
+        """Run `reader pair`, for the reader whose state folder is `state`."""
+        words = [sys.executable, "-m", "palmgate.cli.main", "--state", self.state, "pair"]
+        command = shlex.join(map(str, [*words, "--authorized-keys", self.authorized_keys]))
+        login = ["--port", self.port, "--key", self.login_key, "--command", command]
+        login += ["--host-key", self.host_key] if self.host_key else []
+        return admin.run("reader", "pair", name, self.address, *login, *options, expect=expect)
 
     def stop(self):
         self._process.terminate()

@@ -1,6 +1,4 @@
-import shlex
 import subprocess
-import sys
 
 import pytest
 
@@ -16,31 +14,14 @@ pytestmark = pytest.mark.skipif(SSHD is None, reason="OpenSSH's sshd is not inst
 
 @pytest.fixture
 def pi(tmp_path):
-    server = Sshd(tmp_path / "pi")
-    server.state = tmp_path / "reader's state"
+    server = Sshd(tmp_path / "pi", tmp_path / "reader's state")
     yield server
     server.stop()
 
 
-def pair(admin, pi, *options, name="front", host_key=True, expect=0):
-    words = [
-        sys.executable,
-        "-m",
-        "palmgate.cli.main",
-        "--state",
-        pi.state,
-        "pair",
-        "--authorized-keys",
-        pi.authorized_keys,
-    ]
-    login = ["--port", pi.port, "--key", pi.login_key, "--command", shlex.join(map(str, words))]
-    login += ["--host-key", pi.host_key] if host_key is True else ["--host-key", host_key] if host_key else []
-    return admin.run("reader", "pair", name, pi.address, *login, *options, expect=expect)
-
-
 def test_one_command_pairs_and_each_sync_confirms_at_once(admin, pi):
     admin.people("tenant-1", "tenant-2")
-    said = pair(admin, pi, "--admit", "everyone").stdout
+    said = pi.pair(admin, "--admit", "everyone").stdout
     door = Door("front", ReaderState.open(pi.state))
     assert door.identity.fingerprint in said and "Every door has confirmed every change" in said
     assert door.knows() == ["tenant-1", "tenant-2"]
@@ -56,12 +37,12 @@ def test_one_command_pairs_and_each_sync_confirms_at_once(admin, pi):
 
     admin.run("door", "open", "front", "visitor")
     assert "service is not running" in admin.run("door", "capture", "front", "visitor", expect=1).stderr
-    pair(admin, pi)
+    pi.pair(admin)
     assert pi.authorized_keys.read_text().count("palmgate-sync") == 1
 
 
 def test_the_sync_key_can_run_nothing_but_sync(admin, pi, tmp_path):
-    pair(admin, pi, "--admit", "everyone")
+    pi.pair(admin, "--admit", "everyone")
     link = readers.get_reader(admin.site, "front").ssh
     command = openssh.sync_command_line(admin.site, link.address, link.port, link.host_keys, tmp_path)
 
@@ -75,11 +56,10 @@ def test_the_sync_key_can_run_nothing_but_sync(admin, pi, tmp_path):
 
 
 def test_a_changed_host_key_stops_that_door_and_no_other(admin, pi, tmp_path):
-    pair(admin, pi, "--admit", "everyone")
-    other = Sshd(tmp_path / "other")
+    pi.pair(admin, "--admit", "everyone")
+    other = Sshd(tmp_path / "other", tmp_path / "back")
     try:
-        other.state = tmp_path / "back"
-        pair(admin, other, "--admit", "everyone", name="back")
+        other.pair(admin, "--admit", "everyone", name="back")
         admin.people("tenant-1")
         pi.stop()
         pi.start("impostor")
@@ -93,18 +73,19 @@ def test_a_changed_host_key_stops_that_door_and_no_other(admin, pi, tmp_path):
 
 def test_pairing_needs_the_right_host_key(admin, pi):
     for host_key in (None, new_key(pi.folder / "unrelated")):
-        assert "could not be verified" in pair(admin, pi, "--admit", "everyone", host_key=host_key, expect=1).stderr
+        pi.host_key = host_key
+        assert "could not be verified" in pi.pair(admin, "--admit", "everyone", expect=1).stderr
     assert not pi.state.exists() and readers.list_readers(admin.site) == []
 
 
 def test_pairing_never_takes_over_another_sites_reader(admin, pi):
     ReaderState.create(pi.state, Keys.for_site().identity)
-    assert "trusts another site" in pair(admin, pi, "--admit", "everyone", expect=1).stderr
+    assert "trusts another site" in pi.pair(admin, "--admit", "everyone", expect=1).stderr
     assert "palmgate-sync" not in pi.authorized_keys.read_text()
 
 
 def test_a_reader_that_hangs_or_is_off_is_reported(admin, pi, monkeypatch):
-    pair(admin, pi, "--admit", "everyone")
+    pi.pair(admin, "--admit", "everyone")
     key = openssh.sync_key(admin.site)[1]
     pi.authorized_keys.write_text(f'restrict,command="cat > /dev/null" {key}\n')
     with monkeypatch.context() as patch:

@@ -175,6 +175,25 @@ def test_status_shows_health_and_clock(admin):
     assert "Clock: trusted (network-time)" in admin.run("status", "front").stdout
 
 
+@pytest.mark.parametrize(
+    ("parts", "pin_always", "warning", "reason"),
+    [
+        ({"protection": "pin", "has_keypad": True}, False, "set its PIN rule to always", "no-pin"),
+        ({"protection": "light-challenge"}, True, "has no keypad", "no-keypad"),
+        ({"protection": "accepts-photos"}, False, "accepts photos", "palm"),
+        ({"version": "0.0.1"}, False, "runs Palmgate 0.0.1", "palm"),
+    ],
+)
+def test_rules_that_do_not_suit_a_readers_parts_are_called_out(admin, parts, pin_always, warning, reason):
+    admin.people("tenant-1")
+    admin.run("pin", "set", "tenant-1", "--generate")
+    door = admin.door("front", pin_always=pin_always)
+    Stick(admin.stick).report(door.identity).write(door.report(**parts).read())
+    assert warning in admin.run("sync", "--folder", admin.stick).stderr
+    assert warning in admin.run("status").stdout
+    assert admin.lines("why", "tenant-1", "front")[0]["reason"] == reason
+
+
 def test_a_dead_reader_is_replaced_with_its_rules_and_log(admin):
     admin.people("keeper")
     admin.run("group", "add", "staff", "keeper")

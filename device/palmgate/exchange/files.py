@@ -1,5 +1,6 @@
 """Writing files so that a power cut leaves the old content or the new, never a part."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,6 +39,9 @@ def flush_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # Some network file systems have nothing to flush.
+            raise
     finally:
         os.close(descriptor)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from palmgate.model.errors import PalmgateError
+from palmgate.model.recognition import Sample
 from palmgate_admin.cli import terminal
 from palmgate_admin.cli.palms import ConsentOption, show_enrolled
 from palmgate_admin.cli.terminal import PersonArgument, ReaderArgument, minute, say, show, unlock
@@ -75,12 +76,8 @@ def review(
     invited = door_enrolment.capture_of(site, person)
     with site.writing():
         samples = door_enrolment.review(site, invited.id)
-        for number, sample in enumerate(samples if save else (), 1):
-            assert save
-            save.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path = save / f"{invited.id}-{number}.{'png' if sample.is_crop else 'jpg'}"
-            terminal.write_out(path, [sample.picture])
-            show(str(path))
+        if save:
+            _save(samples, save, invited.id)
     if not save:
         draw([sample.picture for sample in samples])
     challenge = "passed the light challenge" if invited.live else "was NOT checked by the light challenge"
@@ -107,6 +104,16 @@ def reject(context: typer.Context, person: PersonArgument) -> None:
     site = unlock(context)
     door_enrolment.reject(site, door_enrolment.capture_of(site, person).id)
     show("Thrown away.")
+
+
+def _save(samples: list[Sample], folder: Path, stem: str) -> None:
+    from palmgate_admin.site.exports import picture_suffix
+
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for number, sample in enumerate(samples, 1):
+        path = folder / f"{stem}-{number}{picture_suffix(sample)}"
+        terminal.write_out(path, [sample.picture])
+        show(str(path))
 
 
 def _show_invitations(invitations: list["Invited"]) -> None:

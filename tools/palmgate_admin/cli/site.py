@@ -41,7 +41,7 @@ def identity(
     """Print the site's identity file, for `palmgate init --trust`."""
     site = unlock(context)
     terminal.write_out(output, [site.identity.to_text(), "\n"])
-    if output:
+    if output and output.is_file():
         # It holds only public keys, and the reader's own account has to read it.
         output.chmod(0o644)
     say(f"This site: {site.identity.fingerprint}")

@@ -91,7 +91,8 @@ def write_out(path: Path | None, pieces: Iterable[str | bytes]) -> None:
         sys.stdout.buffer.writelines(encoded)
         return
     try:
-        with replacing(path) as file:
+        is_device_or_pipe = path.exists() and not path.is_file()
+        with path.open("wb") if is_device_or_pipe else replacing(path.resolve()) as file:
             file.writelines(encoded)
     except OSError as error:
         raise PalmgateError(f"Cannot write {path}: {error.strerror}.") from error

@@ -17,6 +17,7 @@ class Action(StrEnum):
     CHANGE_PASSPHRASE = "change-passphrase"
     SHOW_RECOVERY_KEY = "show-recovery-key"
     BACKUP = "backup"
+    FORGET_BACKUP = "forget-backup"
     RESTORE = "restore"
     EXPORT = "export"
     ADD_PERSON = "add-person"

@@ -15,7 +15,7 @@ from typing import BinaryIO
 from palmgate.exchange.files import replacing
 from palmgate.model.errors import PalmgateError
 from palmgate_admin.site import audit, lifecycle, schema
-from palmgate_admin.site.database import DATABASE_NAME, NotFound, Site, connect
+from palmgate_admin.site.database import DATABASE_NAME, SCRATCH_PREFIX, NotFound, Site, connect
 from palmgate_admin.site.settings import local_now, local_time, zone_of
 from palmgate_admin.site.vault import Vault
 
@@ -47,6 +47,7 @@ def forget_backup(site: Site, path: Path) -> None:
     with site.writing() as db:
         if not db.execute("DELETE FROM backup WHERE path IN (?, ?)", (str(path), str(path.resolve()))).rowcount:
             raise NotFound(f"No backup is on record at {path}.")
+        audit.record(site, audit.Action.FORGET_BACKUP)
 
 
 def suggested_name(site: Site) -> str:
@@ -69,7 +70,7 @@ def make_backup(site: Site, target: Path) -> Backup:
 def write_backup(site: Site, file: BinaryIO) -> int:
     """Returns the backup's time, for `record_backup` once the file is safely stored."""
     vault = lifecycle.read_vault(site.folder).to_bytes()
-    with tempfile.TemporaryDirectory(prefix="backup-", dir=site.folder) as scratch:
+    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=site.folder) as scratch:
         copy = Path(scratch, DATABASE_NAME)
         with site.connection() as db, closing(connect(copy, site.database_key)) as target:
             db.backup(target)

@@ -14,6 +14,8 @@ from palmgate.exchange.keys import Identity, Keys
 from palmgate.model.errors import PalmgateError
 
 DATABASE_NAME = "site.db"
+SCRATCH_PREFIX = "palmgate-scratch-"
+"""Of folders within the site that hold a copy of the database while it is made, backed up or restored."""
 BUSY_WAIT_S = 30.0
 
 Connection: TypeAlias = Any

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from palmgate.model.recognition import Sample
 from palmgate_admin.site import audit, palms
 from palmgate_admin.site.database import Site
 from palmgate_admin.site.door_enrolment import list_invitations
@@ -38,6 +39,10 @@ def person_fields(person: Person) -> dict[str, Any]:
 def log_fields(entry: LogEntry) -> dict[str, Any]:
     """As JSON holds them."""
     return dict(zip(_LOG_COLUMNS, _log_cells(entry), strict=True))
+
+
+def picture_suffix(sample: Sample) -> str:
+    return ".png" if sample.is_crop else ".jpg"
 
 
 def people_csv(site: Site) -> Iterator[str]:
@@ -77,7 +82,7 @@ def person_archive(site: Site, person_id: str) -> bytes:
         samples = palms.samples_of(site, person.token)
         samples += [sample for each in invitations for sample in palms.samples_of(site, person.token, each.id)]
         for number, sample in enumerate(samples, 1):
-            files[f"pictures/{number}-{sample.hand}.{'png' if sample.is_crop else 'jpg'}"] = sample.picture
+            files[f"pictures/{number}-{sample.hand}{picture_suffix(sample)}"] = sample.picture
         for template in palms.templates(site, with_revoked=True, token=person.token):
             files[f"templates/{template.hand}.bin"] = template.data
         entries = read_log(site, LogFilter(person=person.id))

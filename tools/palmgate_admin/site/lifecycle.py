@@ -13,7 +13,7 @@ from palmgate.exchange.keys import KEY_BYTES, Keys
 from palmgate.model.errors import PalmgateError
 from palmgate.model.recognition import RecognitionSettings
 from palmgate_admin.site import audit, schema, settings
-from palmgate_admin.site.database import DATABASE_NAME, Site
+from palmgate_admin.site.database import DATABASE_NAME, SCRATCH_PREFIX, Site
 from palmgate_admin.site.vault import MAX_VAULT_BYTES, Vault, new_recovery_key
 
 VAULT_NAME = "vault.json"
@@ -69,7 +69,7 @@ def building(folder: Path, vault: Vault) -> Iterator[Path]:
     """A scratch folder whose database, once closed and whole, becomes the site at `folder`."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(prefix="draft-", dir=folder))
+        draft = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=folder))
         try:
             yield draft
             refuse_to_overwrite(folder)

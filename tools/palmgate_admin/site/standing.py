@@ -1,5 +1,6 @@
 """Suspending, revoking, reinstating and erasing. Each leaves a signed tombstone that travels to every reader."""
 
+import shutil
 from collections.abc import Iterable
 from dataclasses import astuple
 
@@ -7,7 +8,7 @@ from palmgate.exchange.tombstones import Standing, Tombstone
 from palmgate.model.errors import PalmgateError
 from palmgate_admin.site import audit, palms
 from palmgate_admin.site.audit import Action
-from palmgate_admin.site.database import Site
+from palmgate_admin.site.database import SCRATCH_PREFIX, Site
 from palmgate_admin.site.people import Person, get_person, standing_of
 
 _ACTIONS = {
@@ -96,7 +97,9 @@ def _shred(site: Site, token: str) -> None:
 
 
 def flush_erased(site: Site) -> bool:
-    """Overwrite the old pages in the database file. False if another command is still reading them."""
+    """Get rid of every old copy of the database's pages. False if another command is still reading them."""
+    for left_by_a_killed_command in site.folder.glob(f"{SCRATCH_PREFIX}*"):
+        shutil.rmtree(left_by_a_killed_command, ignore_errors=True)
     with site.connection() as db:
         (busy, _, _) = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     return not busy

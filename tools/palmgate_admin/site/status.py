@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from importlib.metadata import version
 
 from palmgate.access.decision import locked_out_by_power_cut
 from palmgate.model.rules import Pass
@@ -130,18 +131,28 @@ def reach(site: Site, reader: Reader, everyone: list[Pass] | None = None) -> Rea
     )
 
 
+def lacks_keypad(reader: Reader) -> bool:
+    """A reader knows its parts only once its service has run."""
+    return reader.health is not None and bool(reader.health.protection) and not reader.health.has_keypad
+
+
 def mismatches(reader: Reader) -> list[str]:
-    """Where the reader's rules do not suit the parts that it last said it has."""
+    """Where the reader's rules do not suit the parts and version that it last said it has."""
     health, policy = reader.health, reader.policy
-    if health is None or not health.protection:
+    if health is None:
         return []
     asks_for_pin = policy.pin_always or policy.pin_schedule is not None
+    ours = version("palmgate")
     checks = {
+        f"it runs Palmgate {health.version} and this computer {ours}, so it may be unable to read new templates": (
+            health.version not in ("", ours)
+        ),
         "it has no light challenge, so it always asks for a PIN: set its PIN rule to always": (
             health.protection == "pin" and not policy.pin_always
         ),
-        "it has no keypad, so it denies everyone whenever its rules ask for a PIN": asks_for_pin
-        and not health.has_keypad,
+        "it has no keypad, so it denies everyone whenever its rules ask for a PIN": (
+            asks_for_pin and lacks_keypad(reader)
+        ),
         "its config accepts photos: a print of a palm can open it": (
             health.protection == "accepts-photos" and not policy.pin_always
         ),

@@ -12,7 +12,7 @@ from palmgate_admin.site.hours import describe_span
 from palmgate_admin.site.people import Person, Status, get_person
 from palmgate_admin.site.readers import Reader, get_reader
 from palmgate_admin.site.settings import local_now
-from palmgate_admin.site.status import pending_changes
+from palmgate_admin.site.status import lacks_keypad, pending_changes
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,7 @@ def why(site: Site, person_id: str, reader_name: str, time: datetime | None = No
         if reader.health and reader.health.protection == "pin":
             rules = replace(rules, pin_always=True)
         decision = _decide(rules, holder, person, Moment(time))
-        lacks_keypad = reader.health and reader.health.protection and not reader.health.has_keypad
-        if lacks_keypad and decision.granted and decision.reason is not Reason.PALM:
+        if lacks_keypad(reader) and decision.granted and decision.reason is not Reason.PALM:
             decision = Decision(False, Reason.NO_KEYPAD)
         bearing = _bearing(rules, holder, time)
         clock_lost = _decide(rules, holder, person, Moment(min(time, now), trusted=False))

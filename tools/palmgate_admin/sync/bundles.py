@@ -126,4 +126,4 @@ def _rule_warnings(reader: Reader, covered: Reach) -> list[str]:
         )
     if covered.without_needed_pin:
         warnings.append(f"It asks for a PIN, and {covered.without_needed_pin} of {covered.admitted} people have none.")
-    return warnings + mismatches(reader)
+    return warnings + [f"{text[0].upper()}{text[1:]}." for text in mismatches(reader)]

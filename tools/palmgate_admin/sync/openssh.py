@@ -1,6 +1,8 @@
 """Running the system's OpenSSH with the site's own key and pinned host keys."""
 
+import os
 import re
+import secrets
 import shutil
 import subprocess
 import tempfile
@@ -36,8 +38,13 @@ def checked_address(address: str) -> str:
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """OpenSSH takes keys only from files. These last for one command, and only this user can read them."""
-    with tempfile.TemporaryDirectory(prefix="palmgate-", ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
+    folder = Path(tempfile.gettempdir(), f"palmgate-{secrets.token_hex(8)}")
+    # On Windows the temporary folder is already the user's own, and mode 0o700 adds a right that OpenSSH refuses.
+    folder.mkdir(mode=0o700 if os.name == "posix" else 0o777)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def sync_key(site: Site) -> tuple[bytes, str]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from palmgate_admin.site.database import Site
 from palmgate_admin.site.log import apply_retention
-from palmgate_admin.site.standing import flush_erased
 from palmgate_admin.site.status import DoorStatus, overview
 
 
@@ -36,8 +35,6 @@ class SyncResult:
 
 def conclude(site: Site, doors: list[DoorOutcome], warnings: list[str]) -> SyncResult:
     apply_retention(site)
-    # A report may have brought news of an erasure.
-    flush_erased(site)
     unconfirmed = [door for door in overview(site).doors if door.pending]
     if unheard := [door.reader.name for door in unconfirmed if door.unheard_since_restore]:
         warnings.append(

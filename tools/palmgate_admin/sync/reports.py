@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from palmgate.exchange.enrolment import DoorCapture, open_capture
 from palmgate.exchange.report import Report, open_report
+from palmgate.exchange.tombstones import Standing
 from palmgate.model.events import Event, LogRow
 from palmgate_admin.site import audit, palms, standing
 from palmgate_admin.site.database import Site
@@ -33,11 +34,14 @@ def collect(site: Site, reader: Reader, stream: BinaryIO, outcome: DoorOutcome, 
             outcome.warnings += _replay_warnings(report, reader, len(new_rows))
             return
         outcome.reported = True
-        outcome.warnings += _learned(site, reader, report)
+        learned = standing.learn(site, report.tombstones, reader.name)
+        outcome.warnings += _describe(learned)
         _confirm(site, reader, report, confirms_to)
         for capture in captures:
             _store_capture(site, reader, capture, outcome)
         _note_contact(site, reader, report, [capture.invitation for capture in captures], live)
+    if any(state is Standing.ERASED for _, state in learned):
+        standing.flush_erased(site)
 
 
 def _replay_warnings(report: Report, reader: Reader, new_rows: int) -> list[str]:
@@ -49,10 +53,9 @@ def _replay_warnings(report: Report, reader: Reader, new_rows: int) -> list[str]
     return [f"Report {report.number} is refused as a replay: it is older than report {reader.last_report}.{kept}"]
 
 
-def _learned(site: Site, reader: Reader, report: Report) -> list[str]:
-    learned = standing.learn(site, report.tombstones, reader.name)
-    named = [f"{person} is now {state}" for person, state in learned if person and state != "erased"]
-    counted = Counter(state for person, state in learned if not person or state == "erased")
+def _describe(learned: list[tuple[str | None, Standing]]) -> list[str]:
+    named = [f"{person} is now {state}" for person, state in learned if person and state is not Standing.ERASED]
+    counted = Counter(state for person, state in learned if not person or state is Standing.ERASED)
     news = named + [f"{count} more {state}" for state, count in counted.items()]
     return [f"It remembers what this copy of the site had missed: {'; '.join(news)}."] if news else []
 
