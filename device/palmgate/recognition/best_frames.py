@@ -10,7 +10,7 @@ from palmgate.vision.quality import Detail
 KEPT = 4
 
 _TO_PATCH = np.array([[CROP_PX, 0, MARGIN_PX - 0.5], [0, CROP_PX, MARGIN_PX - 0.5], [0, 0, 1]])
-_MIN_CORRELATION = 0.4  # Below this it is another hand, or the same one badly placed.
+_MIN_CORRELATION = 0.35  # Below this it is another hand, or the same one badly placed.
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.003)
 
 
@@ -39,10 +39,12 @@ def _patch(palm: Palm) -> Array:
 
 
 def _lines(patch: Array) -> Array:
-    """The crop without its margin, at half size and band-passed."""
+    """The crop without its margin, at half size and band-passed. Clipped, or any two palms' main lines would agree."""
     half = cv2.pyrDown(patch)
     inside = slice(MARGIN_PX // 2, -MARGIN_PX // 2)
-    return (cv2.GaussianBlur(half, (0, 0), 1) - cv2.GaussianBlur(half, (0, 0), 3))[inside, inside]
+    band = (cv2.GaussianBlur(half, (0, 0), 1) - cv2.GaussianBlur(half, (0, 0), 2.2))[inside, inside]
+    limit = np.abs(band).mean()
+    return band.clip(-limit, limit)
 
 
 def _laid_over(lines: Array, patch: Array) -> Array | None:

@@ -1,0 +1,66 @@
+"""Enrolling and identifying the research palms through the pipeline that the site and the reader use."""
+
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+
+from palmgate.model.hands import Retry
+from palmgate.model.recognition import Identification, RecognitionSettings
+from palmgate.recognition.enrolment import enrol, take_sample
+from palmgate.recognition.pipeline import Pipeline
+from palmgate.vision.images import read_image
+
+
+class Doorkeeper:
+    def __init__(self, fit=None, is_crop=False):
+        self.pipeline = Pipeline(RecognitionSettings(fit=fit))
+        self.gallery = self.pipeline.gallery()
+        self.is_crop = is_crop
+
+    def enrol(self, person, pictures):
+        """Returns whether any picture was good enough."""
+        taken = [take_sample(self.pipeline, picture, self.is_crop) for picture in pictures]
+        captures = [each for each in taken if not isinstance(each, Retry)]
+        self.gallery.add(palm.template for palm in enrol(self.pipeline, self.gallery, person, captures))
+        return bool(captures)
+
+    def enrol_folders(self, folders, count):
+        for folder in folders:
+            self.enrol(folder.name, [read_image(file) for file in sorted(folder.iterdir())[:count]])
+        return self
+
+    def identify(self, picture):
+        palm = self.pipeline.find(picture, self.is_crop)
+        return Identification.retry(palm) if isinstance(palm, Retry) else self.gallery.identify(palm)
+
+    def tally(self, files, read=read_image):
+        """How many were `named` after their folder, `misnamed`, or given each other decision."""
+        outcomes = Counter()
+        for file in files:
+            result = self.identify(read(file))
+            named = "named" if result.person == file.parent.name else "misnamed"
+            outcomes[named if result.person else result.decision.value] += 1
+        return outcomes
+
+
+def files_in(folders, pattern="*", skip=0):
+    return [file for folder in folders for file in sorted(folder.glob(pattern))[skip:]]
+
+
+def linked_subset(data, folder, **chosen):
+    """A data folder that holds only the chosen entries of each named set."""
+    for name, entries in chosen.items():
+        (folder / name).mkdir(parents=True)
+        for entry in entries:
+            (folder / name / entry.name).symlink_to(entry)
+    (folder / "backgrounds").symlink_to(data / "backgrounds")
+    return folder
+
+
+def make_scenes(data, *arguments):
+    script = data.parent / "scenes.py"
+    if not script.exists():
+        pytest.skip(f"the scene maker is not at {script}")
+    subprocess.run([sys.executable, script, *map(str, arguments)], check=True)
