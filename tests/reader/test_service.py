@@ -12,7 +12,7 @@ from palmgate.exchange.tombstones import Standing
 from palmgate.hardware.keypads import INPUT_EVENT, KEY_CODES
 from palmgate.model.errors import PalmgateError
 from palmgate.simulation.board import Level
-from tests.support.reader_site import hash_pin, holder
+from tests.support.reader_site import hand, hash_pin, holder
 from tests.support.running_door import (
     COLUMNS,
     CONTACT,
@@ -49,6 +49,16 @@ def test_a_palm_opens_once_a_stranger_never_and_a_revoked_palm_no_longer(door):
     assert door.heard("fault") == []
     entries = [(row.event, row.reason, row.token) for row in door.site.rows() if row.event in ("granted", "unlocked")]
     assert entries == [(event, "palm", holder("tenant-1").token) for event in ("granted", "unlocked")]
+
+
+def test_the_exposure_rises_for_a_dim_hand_and_falls_back_when_it_leaves(door):
+    door.start()
+    automatic = door.ask("look", picture="none").facts
+    door.pi.show(hand("tenant-1") // 4)
+    wait_for(lambda: (seen := door.ask("look", picture="none").facts)["hand"] and seen["brightness"] > 90)
+    door.await_relay(ONE_UNLOCK)
+    door.take_away()
+    wait_for(lambda: door.ask("look", picture="none").facts["gain"] == automatic["gain"])
 
 
 def test_the_inputs_work_the_lock_and_the_alarms(door):

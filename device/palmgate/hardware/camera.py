@@ -52,7 +52,7 @@ class Camera:
 
     def follow(self, frame: Frame, box: Box | None) -> None:
         """Expose and focus for this part of a frame from `read`, or with None go back to waiting for a hand."""
-        if self.is_held or frame.at_s < self._released_at_s + _AFTER_HOLD_S:
+        if self.is_held or (box and frame.at_s < self._released_at_s + _AFTER_HOLD_S):
             return
         wanted = Steering()
         if box:

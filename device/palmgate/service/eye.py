@@ -47,6 +47,11 @@ class Eye:
     def has_undecided_hand(self) -> bool:
         return self.sight.visit not in (None, self._decided_visit)
 
+    def palm_in(self, frame: Frame) -> Palm | None:
+        """Where the palm was in the frame just seen, even if it was too dark, bright or blurred to use."""
+        palm = self.pipeline.last_found if self.pipeline else None
+        return palm if palm and palm.image is frame.image else None
+
     def load(self, read_bundle: Callable[[], Bundle]) -> None:
         """Raises `PalmgateError`, after which no verdict is given. The old palms go first, to save memory."""
         self.gallery_number = None

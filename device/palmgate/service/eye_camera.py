@@ -5,11 +5,9 @@ from collections.abc import Callable
 
 from palmgate.hardware.camera import Camera
 from palmgate.hardware.errors import CameraError
-from palmgate.hardware.metering import MIDDLE, box_around
+from palmgate.hardware.metering import box_around
 from palmgate.model.frame import Frame
-from palmgate.model.hands import Retry
 from palmgate.model.palm import Palm
-from palmgate.recognition.visit import Sight
 
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.5, 10.0
 _IDLE_S = 0.2
@@ -43,16 +41,10 @@ class LastingCamera:
         time.sleep(_IDLE_S)
         return None
 
-    def follow(self, frame: Frame, sight: Sight) -> None:
-        if self._camera is None:
-            return
-        if isinstance(sight.palm, Palm) and sight.palm.image is frame.image:
-            self._camera.follow(frame, box_around(sight.palm))
-        elif sight.advice in (Retry.TOO_DARK, Retry.TOO_BRIGHT, Retry.HOLD_STILL, Retry.NO_TEXTURE):
-            # There is a hand, but the very exposure or focus keeps it from being usable.
-            self._camera.follow(frame, MIDDLE)
-        elif sight.visit is None:
-            self._camera.follow(frame, None)
+    def follow(self, frame: Frame, palm: Palm | None) -> None:
+        """Expose and focus for a palm in this frame, or with None go back to waiting for one."""
+        if self._camera:
+            self._camera.follow(frame, box_around(palm) if palm else None)
 
     def hold_exposure(self, exposure_s: float, gain: float) -> None:
         if self._camera:

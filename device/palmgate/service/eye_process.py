@@ -63,9 +63,11 @@ class EyeProcess:
             had_hand = self._eye.sight.visit is not None
             if verdict := self._eye.see(frame):
                 self._tell(verdict)
-            if had_hand and self._eye.sight.visit is None:
+            if palm := self._eye.palm_in(frame):
+                self._camera.follow(frame, palm)
+            elif had_hand and self._eye.sight.visit is None:
+                self._camera.follow(frame, None)
                 give_back_memory()
-            self._camera.follow(frame, self._eye.sight)
         elif self._lights:
             self._lights.put_out()
         self._show_life()
