@@ -1,12 +1,15 @@
 import json
+import random
+import re
 import zipfile
+from collections import Counter
 from functools import partial
 
 import pytest
 import sqlcipher3
 
 from palmgate.model.errors import PalmgateError
-from palmgate_admin.site import backup, lifecycle, palms, people, privacy, readers
+from palmgate_admin.site import backup, lifecycle, palms, people, privacy, readers, standing
 from palmgate_admin.site.database import SCRATCH_PREFIX
 from palmgate_admin.site.people_import import import_people
 from tests.support.admin import PASSPHRASE
@@ -58,11 +61,15 @@ def test_nothing_personal_is_readable_on_the_laptop_or_the_stick(admin, leaver):
 
 
 def test_erase_leaves_nothing_in_any_page_of_the_site(unencrypted, admin):
-    # Many edits make SQLite move rows between pages, which is what leaves stray copies behind.
-    for width in (5, 150, 20):
-        rows = (f"p{number * 7919 % 400:03}-x,occupant-{number * 7919 % 400:03}-{'n' * width}" for number in range(400))
-        import_people(admin.site, ("id,name\n" + "\n".join(rows)).encode())
-    leavers = [f"p{number:03}-x" for number in range(0, 400, 20)]
+    # Edits make SQLite move rows between pages, which leaves stray copies of a few. Those are the people to erase.
+    chance = random.Random(0)
+    for _ in range(3):
+        order = chance.sample(range(1000), 1000)
+        rows = [f"p{number:03}-x,occupant-{number:03}-{'n' * chance.randrange(150)}" for number in order]
+        import_people(admin.site, "\n".join(["id,name", *rows]).encode())
+    standing.flush_erased(admin.site)
+    copies = Counter(re.findall(r"p\d{3}-x", files_under(admin.site.folder).decode("latin-1")))
+    leavers = [person_id for person_id, _ in copies.most_common(3)]
     admin.people(*leavers)
     with admin.site.reading() as db:
         secrets = dict(db.execute("SELECT id, secret FROM person"))
@@ -71,7 +78,7 @@ def test_erase_leaves_nothing_in_any_page_of_the_site(unencrypted, admin):
         assert all(trace in files_under(admin.site.folder) for trace in traces)
         privacy.erase(admin.site, person_id)
         assert not any(trace in files_under(admin.site.folder) for trace in traces)
-    assert people.list_people(admin.site).total == 380
+    assert people.list_people(admin.site).total == 997
     with admin.site.reading() as db:
         assert [db.execute(f"SELECT count(*) FROM {table}").fetchone() for table in ("palm", "sample", "consent")] == [
             (0,)

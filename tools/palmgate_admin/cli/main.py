@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 
 from palmgate.model.errors import PalmgateError
 from palmgate_admin.cli import (
+    bench,
     door,
     kit,
     lab,
@@ -70,6 +71,7 @@ app.add_typer(quickstart.commands)
 app.add_typer(kit.commands)
 app.add_typer(lab.commands)
 app.add_typer(spoof_sim.commands)
+app.add_typer(bench.commands)
 
 
 @app.callback()

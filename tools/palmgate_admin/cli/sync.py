@@ -145,7 +145,7 @@ def _show_door(door: "DoorStatus", changes: list["Change"]) -> None:
     show(f"  Last contact: {minute(reader.last_contact)}")
     if health:
         trust = f"trusted ({health.clock_source})" if health.clock_trusted else "not trusted"
-        error = "" if door.clock_error_s is None else f", {door.clock_error_s:+.0f} s from this computer's"
+        error = "" if door.clock_error_s is None else f", {round(door.clock_error_s):+} s from this computer's"
         show(f"  Clock: {trust}{error}{', battery-backed' if health.battery_clock else ''}")
         trouble = ", ".join((*health.alarms, *health.faults)) or "no faults"
         counts = f"{counted(health.palms, 'palm')}, {counted(health.overruns, 'overrun')}"
