@@ -166,6 +166,12 @@ def test_a_slow_control_delay_is_learned_once():
     assert reader.findings == [Finding.LIVE]
 
 
+def test_one_mistimed_challenge_is_no_fault():
+    reader = LitReader(scene(held("live", STRANGER), control_delay=7))
+    assert reader.decide().verdict.reason == "stranger"
+    assert (reader.findings, reader.visits.fault) == ([Finding.MISTIMED], None)
+
+
 def test_leds_brighter_than_expected_cost_one_retry():
     usual = scene(held("live"))
     bright = {side: replace(getattr(usual.rig, side), candela=80) for side in ("left", "right")}
@@ -179,9 +185,8 @@ def test_leds_brighter_than_expected_cost_one_retry():
         lambda read: [read(), read()][1],
         lambda read: replace(read(), exposure_s=0.0),
         lambda read: replace(frame := read(), gain=frame.gain * (1 + frame.at_s % 0.1)),
-        lambda read: replace(read(), at_s=0.0),
     ],
-    ids=["drops frames", "gives no exposure", "never holds its gain", "gives no timestamps"],
+    ids=["drops frames", "gives no exposure", "never holds its gain"],
 )
 def test_a_camera_that_cannot_keep_time_is_a_fault(spoiled):
     reader = LitReader(scene(held("live")))
@@ -189,6 +194,13 @@ def test_a_camera_that_cannot_keep_time_is_a_fault(spoiled):
     verdicts = [sight.verdict for sight in reader.watch(8)]
     assert [verdict.person for verdict in verdicts] == [None]
     assert "camera" in reader.visits.fault
+    assert not reader.bench.camera.held
+
+
+def test_a_camera_without_timestamps_names_nobody_and_is_let_go():
+    reader = LitReader(scene(held("live")))
+    reader.read = lambda skip: replace(reader.bench.read(skip), at_s=0.0)
+    assert reader.decide().verdict.person is None
     assert not reader.bench.camera.held
 
 

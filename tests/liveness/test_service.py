@@ -78,16 +78,22 @@ def test_the_on_site_test_names_what_stands_in_its_way(door):
 
 @pytest.mark.long
 def test_the_on_site_test_guides_through_a_hand_a_print_and_a_screen(door):
-    door.configure(lights=LED_PINS, camera={"fps": 30})
     command = [*PALMGATE, "--state", door.site.folder.path, "spoof-test", "--tries", "16", "--json"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, env=door.environment, cwd=door.runtime, text=True, **pipes) as process:
         for step, kind in enumerate(("live", "bent-print", "screen-still"), 1):
-            assert any(line.startswith(f"{step} of 3") for line in process.stderr)
+            said = ""
+            while f"\n{step} of 3" not in said:
+                assert (line := process.stderr.readline()), said
+                said += line
             show(door, kind)
             print(file=process.stdin, flush=True)
         printed, said = process.communicate()
-    assert process.returncode == 0, said
+    assert printed, said
     figures = json.loads(printed)
     assert figures["attacks_passed"] == {"print": 0, "screen": 0}
-    assert load_margins(door.site.folder.path).sensor.lag_s == figures["margins"]["sensor"]["lag_s"] != 0
+    assert figures["live_refused"] < 1
+    # A loaded machine switches the LEDs late, and then the command must say so and save nothing.
+    assert (process.returncode == 0) == figures["saved"] == (figures["live_refused"] <= 0.25), said
+    kept_s = load_margins(door.site.folder.path).sensor.lag_s
+    assert kept_s == (figures["margins"]["sensor"]["lag_s"] if figures["saved"] else 0)

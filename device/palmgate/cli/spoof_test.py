@@ -21,6 +21,12 @@ _REQUESTS = {
     "print": "2 of 3: a life-size colour print of a palm. Hold it flat for some flashes and bent for others.",
     "screen": "3 of 3: a photo of a palm on a phone or a tablet, at full brightness.",
 }
+_FIXES = {
+    "flat": "The LEDs must be 100 mm apart, on a line across the fingers.",
+    "out-of-step": "Remove any dimmer or capacitor from the LEDs' drivers.",
+    "mistimed": "Stop whatever else keeps this Pi busy, or lower the camera's frame rate.",
+}
+_USUAL_FIX = "Shade the reader, and hold the hand still in the middle of the view."
 _MOST_TURNED_AWAY = 0.25  # Of single tries. A visit has up to three.
 
 
@@ -70,17 +76,16 @@ def spoof_test(
 
 def _rehearse(config: "Config", tries: int) -> "Report":
     from palmgate.hardware.camera import open_camera
-    from palmgate.hardware.metering import MIDDLE, box_around
+    from palmgate.hardware.metering import box_around
     from palmgate.hardware.pins import claiming, open_pins
     from palmgate.hardware.white_leds import WhiteLeds
     from palmgate.model.frame import Frame
-    from palmgate.model.hands import Retry
     from palmgate.model.palm import Palm
     from palmgate.recognition.challenge_rehearsal import Rehearsal
     from palmgate.vision.liveness.sensor import Sensor, Tone
 
-    def meter(frame: Frame, found: Palm | Retry) -> None:
-        camera.follow(frame, box_around(found) if isinstance(found, Palm) else MIDDLE)
+    def meter(frame: Frame, palm: Palm | None) -> None:
+        camera.follow(frame, box_around(palm) if palm else None)
 
     if config.lights is None:
         raise PalmgateError("The config has no [lights], so there is no light challenge to test.")
@@ -105,7 +110,8 @@ def _objection(report: "Report") -> str | None:
     if report.fakes_passed:
         return f"A picture passed {report.fakes_passed} times, so do not rely on this reader without PINs."
     if 1 - _passed(report, "hand") > _MOST_TURNED_AWAY:
-        return "The real hand was often turned away. The LEDs must be 100 mm apart, on a line across the fingers."
+        usual = next(finding for finding, _ in report.findings["hand"].most_common() if finding != "live")
+        return f"The real hand was often turned away ({usual}). {_FIXES.get(usual, _USUAL_FIX)}"
     return None
 
 

@@ -22,6 +22,7 @@ from palmgate.vision.locators import open_locator
 
 _USUAL_SETTLE_FRAMES = 4
 _LEAST_SETTLE_FRAMES = 2  # The first LED needs this much notice.
+_MOST_SETTLE_FRAMES = 12
 _FLASH_WINDOW_S = 1.05  # Over a second, so that a late timer never runs into the driver's own limit.
 _LONGEST_S = 2.0
 _DIMMING_STEP = 2.5
@@ -123,7 +124,7 @@ class LightChallenge:
 
         flashes = self.stop()
         if run.settled_in is not None:
-            self._settled_in.append(run.settled_in)
+            self._settled_in.append(min(run.settled_in, _MOST_SETTLE_FRAMES))
         is_whole = [run.plan.slot(kept) for kept in run.slots] == list(range(schedule.SLOTS))
         if not is_whole or frame.exposure_s <= 0 or not all(schedule.same_exposure(kept, frame) for kept in run.slots):
             return Result(Finding.MISTIMED)

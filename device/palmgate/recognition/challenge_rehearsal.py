@@ -50,7 +50,7 @@ class Rehearsal:
     def __init__(
         self,
         read: Callable[[], Frame],
-        meter: Callable[[Frame, Palm | Retry], None],
+        meter: Callable[[Frame, Palm | None], None],
         camera: ExposureControl,
         lights: Lights,
         guide: Guide,
@@ -146,7 +146,7 @@ class Rehearsal:
         while True:
             frame = self._read()
             found = self._pipeline.follow(frame.image)
-            self._meter(frame, found)
+            self._meter(frame, self._pipeline.last_found)
             if isinstance(found, Palm):
                 return frame, found
             if self._clock() > give_up_s:

@@ -169,7 +169,8 @@ class ChallengedVisits:
     def _refusal(self, visit: _Visit) -> Identification | None:
         finding, match = visit.finding, visit.match
         is_matched = match is not None and match.decision is Outcome.MATCH
-        if isinstance(finding, Finding):
+        is_glitch = finding is Finding.MISTIMED and len(visit.results) < _MOST_TRIES
+        if isinstance(finding, Finding) and not is_glitch:
             self.fault = FAULTS.get(finding, self.fault)
             refusal = _REFUSALS.get(finding)
             # Shade would not help a stranger, whose visit must count as a failed one.

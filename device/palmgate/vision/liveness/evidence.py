@@ -120,7 +120,6 @@ def _fault(levels: Array, pixels: Array, frame_shape: tuple[int, ...], lost: Arr
 
 
 def _halved(grey: Image, times: int) -> Image:
-    grey = np.ascontiguousarray(grey)
     for _ in range(times):
         grey = cv2.pyrDown(grey)
     return grey

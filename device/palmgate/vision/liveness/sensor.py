@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
 
+import cv2
 import numpy as np
 
 from palmgate.model.arrays import Array, Image
@@ -58,7 +59,7 @@ def lit_share(flashes: Iterable[Flash], led: Led, starts_s: Array, exposure_s: f
 
 def green(image: Image) -> Image:
     """On skin, green shows the lines best and clips later than red."""
-    return image if image.ndim == 2 else image[..., 1]
+    return image if image.ndim == 2 else cv2.extractChannel(image, 1)
 
 
 @cache
