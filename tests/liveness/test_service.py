@@ -84,7 +84,8 @@ def test_the_on_site_test_guides_through_a_hand_a_print_and_a_screen(door):
         for step, kind in enumerate(("live", "bent-print", "screen-still"), 1):
             said = ""
             while f"\n{step} of 3" not in said:
-                assert (line := process.stderr.readline()), said
+                line = process.stderr.readline()
+                assert line, said
                 said += line
             show(door, kind)
             print(file=process.stdin, flush=True)
