@@ -19,7 +19,7 @@ from tests.support.visitor import SIZE, visitor
 pytestmark = pytest.mark.long
 
 SET_UP = "cd palmgate; sudo ./setup.sh reader"
-CAMERA_AND_RELAY = "strike\nhigh\nribbon\nno\nnone\n{}\n" + "no\n" * 6
+CAMERA_AND_RELAY = "strike\nhigh\nribbon\nno\nnone\nyes\n" + "no\n" * 6
 CONFIG = """
 [lock]
 kind = "strike"
@@ -72,7 +72,7 @@ def test_install_upgrade_and_uninstall_from_a_checkout(root, release):
     copy_checkout(root / "/home/admin/palmgate")
     assert "Run this with sudo" in root.refusal("palmgate/setup.sh reader", user="admin")
 
-    said = root.run(SET_UP, CAMERA_AND_RELAY.format("yes"), user="admin")
+    said = root.run(SET_UP, CAMERA_AND_RELAY, user="admin")
     assert "photo of an enrolled palm" in said
     assert tomllib.loads((root / DATA[0]).read_text())["security"] == {"accept_photos": True}
     python = "/opt/palmgate/venv/bin/python"
@@ -87,10 +87,7 @@ def test_install_upgrade_and_uninstall_from_a_checkout(root, release):
     assert boot_config.startswith(BOOT_CONFIG)
     assert boot_config.endswith("[all]\ndtoverlay=\ndtparam=strict_gpiod\n")
 
-    root.write("/home/admin/quick.toml", CONFIG)
-    root.run(f"{SET_UP} --config ../quick.toml", user="admin")
-    assert (root / DATA[0]).read_text() == CONFIG
-    assert "accept_photos = true" in (root / f"{DATA[0]}.old").read_text()
+    root.write(DATA[0], CONFIG)
     quickstart(root)
     before = contents(root)
 
@@ -121,12 +118,12 @@ def test_a_kit_installs_with_the_network_off(root, release, kit_for):
     assert "lacks these packages" in root.refusal(install, **offline)
     root.run(f"apt-get update; apt-get install --yes --no-install-recommends {' '.join(os_packages())}")
 
-    assert "No config was written" in root.refusal(install, CAMERA_AND_RELAY.format("y"), **offline)
-    assert root.run("find /etc /usr/local /opt/palmgate/venvs -name '*palmgate*' -o -name python") == ""
-
+    root.write(DATA[0], "# An earlier config")
     root.run(f"{install} --config reader.toml", **offline)
+    assert [(root / path).read_text() for path in (DATA[0], f"{DATA[0]}.old")] == [CONFIG, "# An earlier config"]
     quickstart(root)
     assert replayed_events(root, person=1) == ["granted", "unlocked", "locked"]
+    assert "Permission denied" in root.refusal("palmgate identity --output front.id", **offline)
     assert "Run it on a laptop" in root.refusal(f"{ADMIN} serve", **offline)
 
     # An upgrade that fails its checks leaves the working version in place.

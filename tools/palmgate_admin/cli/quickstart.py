@@ -100,8 +100,10 @@ def _enrol(site: "Site", reader: "LocalReader", name: str, person: str, consent:
     finally:
         # Whatever went wrong, no invitation stays open at the door and no picture waits in the site.
         for left in door_enrolment.list_invitations(site):
-            if left.id == invited.id:
-                _ = door_enrolment.reject(site, left.id) if left.captured else door_enrolment.close_session(site, name)
+            if left.id == invited.id and left.captured:
+                door_enrolment.reject(site, left.id)
+            elif left.id == invited.id:
+                door_enrolment.close_session(site, name)
         _sync(site, reader, name)
 
 
