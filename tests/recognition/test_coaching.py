@@ -8,7 +8,7 @@ from palmgate.model.hands import Retry
 from palmgate.recognition.samples import take_sample
 from palmgate.simulation.drawn_hands import draw_crop, draw_hand
 from palmgate.vision import quality
-from tests.support.defects import SHARED_DEFECTS, main_lines, pixels
+from tests.support.defects import SHARED_DEFECTS, blurred, main_lines, pixels
 from tests.support.textures import texture
 
 
@@ -16,13 +16,16 @@ from tests.support.textures import texture
     ("spoil", "advice"),
     [
         (lambda image: cv2.resize(image, (240, 180), interpolation=cv2.INTER_AREA), Retry.CLOSER),
-        (lambda image: cv2.GaussianBlur(image, (0, 0), 11), Retry.HOLD_STILL),
         (lambda image: image // 12, Retry.TOO_DARK),
         (lambda image: cv2.convertScaleAbs(image, alpha=2.2), Retry.TOO_BRIGHT),
     ],
 )
 def test_a_poor_frame_gets_advice_that_would_mend_it(pipeline, spoil, advice):
     assert pipeline.find(spoil(draw_hand(1))) is advice
+
+
+def test_a_blurred_palm_is_asked_to_hold_still(pipeline):
+    assert pipeline.find(blurred(texture(1), 5), is_crop=True) is Retry.HOLD_STILL
 
 
 def test_a_palm_partly_outside_the_frame_is_moved_back_in(pipeline):

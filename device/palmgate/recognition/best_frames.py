@@ -10,7 +10,7 @@ from palmgate.vision.quality import Detail
 KEPT = 4
 
 _TO_PATCH = np.array([[CROP_PX, 0, MARGIN_PX - 0.5], [0, CROP_PX, MARGIN_PX - 0.5], [0, 0, 1]])
-_MIN_CORRELATION = 0.35  # Below this it is another hand, or the same one badly placed.
+_MIN_CORRELATION = 0.5  # Below this it is another hand, or the same one badly placed.
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.003)
 
 
@@ -20,22 +20,19 @@ class BestFrames:
 
     def offer(self, palm: Palm) -> None:
         """Keep this frame's palm if it is among the sharpest so far."""
-        self._kept.append((Detail(palm).creases, _patch(palm)))
+        self._kept.append((Detail(palm).creases, palm.patch.astype(np.float32)))
         self._kept = sorted(self._kept, key=lambda kept: -kept[0])[:KEPT]
 
     def combined_with(self, newest: Palm) -> Palm:
         """The newest palm, averaged with each kept one that can be laid over it."""
         if not self._kept:
             return newest
-        patch = _patch(newest)
+        patch = newest.patch.astype(np.float32)
         lines = _lines(patch)
         laid = [moved for _, kept in self._kept if (moved := _laid_over(lines, kept)) is not None]
-        return Palm(np.mean([patch, *laid], axis=0).round().astype(np.uint8), _TO_PATCH, newest.hand)
-
-
-def _patch(palm: Palm) -> Array:
-    """Black outside the picture, which matchers leave out as they do deep shadow."""
-    return (palm.patch * palm.in_picture(CROP_PX, MARGIN_PX)).astype(np.float32)
+        # Black outside the picture, which matchers leave out as they do deep shadow.
+        mean = np.mean([patch, *laid], axis=0) * newest.in_picture(CROP_PX, MARGIN_PX)
+        return Palm(mean.round().astype(np.uint8), _TO_PATCH, newest.hand)
 
 
 def _lines(patch: Array) -> Array:

@@ -44,8 +44,17 @@ class Timing:
     median_ms: float
     p95_ms: float
     mean_ms: float
-    peak_mb: float
-    """The most that Python and numpy allocated during one run."""
+    peak_mb: float | None
+
+    @classmethod
+    def of(cls, times_ms: Sequence[float], peak_mb: float | None = None) -> "Timing":
+        return cls(float(np.median(times_ms)), float(np.percentile(times_ms, 95)), float(np.mean(times_ms)), peak_mb)
+
+
+def time_ms(action: Action) -> float:
+    start = time.perf_counter()
+    action()
+    return 1000 * (time.perf_counter() - start)
 
 
 def time_actions(actions: dict[str, Action], rounds: int) -> dict[str, Timing]:
@@ -54,25 +63,18 @@ def time_actions(actions: dict[str, Action], rounds: int) -> dict[str, Timing]:
     for _ in range(rounds):
         for name, action in actions.items():
             action()  # The turn before has emptied the processor's caches.
-            start = time.perf_counter()
-            action()
-            taken_ms[name].append(1000 * (time.perf_counter() - start))
-    return {
-        name: Timing(float(np.median(ms)), float(np.percentile(ms, 95)), float(np.mean(ms)), _peak_mb(actions[name]))
-        for name, ms in taken_ms.items()
-    }
+            taken_ms[name].append(time_ms(action))
+    return {name: Timing.of(times_ms, peak_mb(actions[name])) for name, times_ms in taken_ms.items()}
 
 
-def time_empty_frame(pipeline: Pipeline, seconds: int = 15) -> Timing:
+def time_empty_frames(pipeline: Pipeline, seconds: int = 30) -> Timing:
     """Go by the mean: most frames cost nothing, and now and then one is searched for a hand."""
     visits, scenes, numbers = Visits(pipeline, pipeline.gallery()), _with_grain(draw_scene()), itertools.count()
 
-    def second() -> None:
-        for _ in range(FRAMES_PER_S):
-            visits.see(Frame(next(scenes), next(numbers) / FRAMES_PER_S))
+    def see() -> None:
+        visits.see(Frame(next(scenes), next(numbers) / FRAMES_PER_S))
 
-    whole = time_actions({"": second}, seconds)[""]
-    return Timing(*(ms / FRAMES_PER_S for ms in (whole.median_ms, whole.p95_ms, whole.mean_ms)), whole.peak_mb)
+    return Timing.of([time_ms(see) for _ in range(seconds * FRAMES_PER_S)], peak_mb(see))
 
 
 class Workload:
@@ -143,7 +145,8 @@ def _with_grain(image: Image) -> Iterator[Image]:
     return itertools.cycle([cv2.add(image, rng.integers(0, 9, image.shape, np.uint8)) for _ in range(3)])
 
 
-def _peak_mb(action: Action) -> float:
+def peak_mb(action: Action) -> float:
+    """The most that Python and numpy allocate during one run."""
     tracemalloc.start()
     try:
         action()
