@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -121,6 +122,14 @@ def test_phone_photos_work_as_they_come(admin):
     picture.convert("L").save(folder / "grisé.jpeg", quality=95)
     admin.run("enrol", "tenant-1", *admin.photos(1), *CONSENT)
     assert named(admin, folder) == ["tenant-1"] * 3
+
+
+def test_a_heic_photo_enrols_and_a_cut_one_is_named(admin):
+    data = (Path(__file__).parent / "fixtures" / "drawn-hand.heic").read_bytes()
+    (whole := admin.folder / "IMG_2.HEIC").write_bytes(data)
+    (cut := admin.folder / "cut.heic").write_bytes(data[: len(data) // 2])
+    assert "right hand" in admin.run("enrol", "tenant-4", whole, *CONSENT).stdout
+    assert named(admin, cut, whole, *admin.photos(4, [1]), expect=1) == ["error", "tenant-4", "tenant-4"]
 
 
 def test_a_kept_recogniser_follows_other_commands(admin):

@@ -140,6 +140,21 @@ def test_sync_warns_how_many_a_power_cut_would_lock_out(admin):
     assert door.bundle().rules.use_last_known_time
 
 
+def test_schedules_holidays_and_readers_are_listed_as_they_were_set(admin):
+    admin.people("tenant-1")
+    admin.run("schedule", "set", "Office", "weekdays 8am-6pm", "holiday")
+    admin.run("holiday", "add", "24.12.2030", "Closed", "--until", "2030-12-26")
+    admin.run("holiday", "remove", "2030-12-24")
+    assert "no holiday on" in admin.run("holiday", "remove", "2030-12-24", expect=1).stderr
+    admin.door("front")
+    admin.run("reader", "edit", "FRONT", "--admit", "everyone@office", "--pin", "always", "--pin-fallback")
+    assert "mon-fri 08:00-18:00; holiday 00:00-24:00" in admin.run("schedule", "list").stdout
+    assert admin.run("holiday", "list").stdout.split()[3::3] == ["2030-12-25", "2030-12-26"]
+    listed = admin.run("reader", "list").stdout
+    assert "front: admits everyone@Office; PIN always; PIN in strong daylight (1 person)" in listed
+    assert "Door front: denied" in admin.run("people", "show", "tenant-1").stdout
+
+
 def test_what_a_reader_uses_cannot_be_removed(admin):
     admin.run("schedule", "set", "days", "daily 08:00-20:00")
     admin.door("front", "staff@days")

@@ -146,6 +146,9 @@ def test_a_backup_restores_with_the_passphrase_or_the_printed_key(admin, leaver)
             assert people.get_person(restored, ID) == leaver
             assert palms.samples_of(restored, leaver.token) == palms.samples_of(admin.site, leaver.token)
             assert [each.path for each in backup.list_backups(restored)] == [path]
+    elsewhere = ("--site", admin.folder / "by-command")
+    assert "sync every door" in admin.run(*elsewhere, "restore", path).stdout
+    assert ID in admin.run(*elsewhere, "people", "list").stdout
     admin.run("backups", "--forget", path)
     assert len(backup.list_backups(admin.site)) == 1
 

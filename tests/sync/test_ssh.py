@@ -37,6 +37,8 @@ def test_one_command_pairs_and_each_sync_confirms_at_once(admin, pi):
 
     admin.run("door", "open", "front", "visitor")
     assert "service is not running" in admin.run("door", "capture", "front", "visitor", expect=1).stderr
+    assert "@localhost" in admin.run("reader", "edit", "front", "--address", "localhost").stdout
+    admin.run("sync")
     pi.pair(admin)
     assert pi.authorized_keys.read_text().count("palmgate-sync") == 1
 

@@ -16,8 +16,8 @@ _SPELLINGS = {
     "id": ("id", "personid"),
     "name": ("name", "fullname"),
     "groups": ("groups", "group"),
-    "valid_from": ("validfrom", "startdate"),
-    "valid_until": ("validuntil", "validto", "validthrough", "enddate", "expires", "expiry", "expirydate"),
+    "valid_from": ("validfrom", "from", "startdate"),
+    "valid_until": ("validuntil", "until", "validto", "validthrough", "enddate", "expires", "expiry", "expirydate"),
 }
 _COLUMN_OF = {spelling: column for column, spellings in _SPELLINGS.items() for spelling in spellings}
 _ORDER_ADVICE = ", or say in which order the file's dates are"
