@@ -57,6 +57,7 @@ def create_app(session: Session) -> Flask:
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(wording.FILTERS)
     app.add_template_global(links.view_url)
+    app.add_template_global(web.name_of)
     for part in _PARTS:
         app.register_blueprint(part.pages)
 

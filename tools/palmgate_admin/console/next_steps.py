@@ -11,7 +11,7 @@ from palmgate_admin.console.links import view_url
 from palmgate_admin.site import activity, people
 from palmgate_admin.site.database import Site
 from palmgate_admin.site.settings import local_now
-from palmgate_admin.site.status import Overview
+from palmgate_admin.site.status import DoorStatus, Overview
 
 BACKUP_STALE_AFTER = timedelta(days=30)
 
@@ -61,14 +61,12 @@ def first_steps(site: Site, state: Overview) -> list[Step]:
 def to_do(site: Site, state: Overview) -> Iterator[Step]:
     """The most pressing first."""
     sync = url_for("sync.choose")
-    for door in state.doors:
-        name, health = door.reader.name, door.reader.health
-        for alarm in health.alarms if health else ():
-            detail = f"{wording.reason(alarm)}, as of its last report."
-            yield Step(f"Alarm at {name}", detail, "See the door", url_for("doors.show", name=name), tone="bad")
-    if ailing := [door.reader.name for door in state.doors if door.reader.health and door.reader.health.faults]:
-        detail = "A part of the reader reports a fault, so people may be unable to get in."
-        yield Step(f"Check {wording.listed(ailing)}", detail, "See the door", url_for("doors.show", name=ailing[0]))
+    for door in sorted(state.doors, key=lambda door: not _has_alarm(door)):
+        if troubles := wording.troubles(door):
+            name = door.reader.name
+            title, tone = (f"Alarm at {name}", "bad") if _has_alarm(door) else (f"Check {name}", "warn")
+            detail = f"{'. '.join(trouble.removesuffix('.') for trouble in troubles)}."
+            yield Step(title, detail, "See the door", url_for("doors.show", name=name), tone=tone)
     if behind := [door.reader.name for door in state.doors if door.pending]:
         detail = "Changes take effect at a door only once it has been synced."
         yield Step(f"Sync {wording.listed(behind)}", detail, "Sync", sync)
@@ -91,3 +89,7 @@ def to_do(site: Site, state: Overview) -> Iterator[Step]:
 
 def backup_is_due(site: Site, state: Overview) -> bool:
     return state.last_backup is None or local_now(site) - state.last_backup > BACKUP_STALE_AFTER
+
+
+def _has_alarm(door: DoorStatus) -> bool:
+    return bool(door.reader.health and door.reader.health.alarms)

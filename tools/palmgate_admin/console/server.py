@@ -1,13 +1,13 @@
 """Serves the console on this computer alone."""
 
 import logging
-import os
 import socket
 import threading
 from contextlib import suppress
 from typing import Self
 
-from waitress import create_server, wasyncore
+from waitress import wasyncore
+from waitress.server import create_server
 
 from palmgate.model.errors import PalmgateError
 from palmgate_admin.console.app import create_app
@@ -76,5 +76,5 @@ def _listen(port: int | None) -> socket.socket:
     try:
         return socket.create_server((HOST, port or 0))
     except OSError as error:
-        cause = os.strerror(error.errno or 0)
+        cause = str(error.strerror).partition(" (")[0]
         raise PalmgateError(f"Cannot listen on port {port}: {cause}. Choose another with --port.") from error

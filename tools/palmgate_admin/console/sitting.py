@@ -41,6 +41,7 @@ class Progress:
 
     say: str
     palm: Palm | None = None
+    """Where the palm lies in a frame."""
     sample: Capture | None = None
     """Set when this picture was kept."""
     other_person: str | None = None
@@ -69,6 +70,7 @@ class Sitting:
     def start(self, stage: Stage) -> None:
         self.stage = stage
         self.captures: list[Capture] = []
+        self._poses: list[Array] = []
         self._last_corners: Array | None = None
         self._waiting_since = self._clock()
         self._must_leave = False
@@ -83,19 +85,7 @@ class Sitting:
             if palm is Retry.NO_HAND:
                 self._must_leave, self._waiting_since = False, self._clock()
             return Progress(self._advice(palm))
-        corners, before = palm.corners(), self._last_corners
-        self._last_corners = corners
-        is_still = before is not None and _furthest(corners - before) < _STILL * palm.side_px
-        waited_enough = before is not None and self._clock() - self._waiting_since >= PATIENCE_S
-        if self.stage is Stage.TRYING:
-            if self._must_leave and not waited_enough:
-                return Progress("Saved. Take your hand away", palm)
-            return self._try(image, palm) if is_still or waited_enough else Progress("Hold still", palm)
-        if self.captures and palm.hand is not self.captures[0].palm.hand:
-            return Progress("Keep using the same hand", palm)
-        if (is_still and self._is_new_pose(palm)) or waited_enough:
-            return self._take_frame(image, palm)
-        return Progress(POSES[len(self.captures)], palm)
+        return replace(self._see_palm(image, palm), palm=palm)
 
     def see_photo(self, image: Image) -> Progress:
         """Photos are kept until `save`. Raises `PalmgateError` for one that cannot be used."""
@@ -109,7 +99,7 @@ class Sitting:
         if self.stage is Stage.CAPTURING:
             return self._keep(capture)
         self.stage, self._misses = Stage.TRYING, _MISSES_TO_FAIL - 1  # A photo gets no second look.
-        return self._try(image, capture.palm)
+        return self._try(image)
 
     def save(self) -> Progress:
         if self.stage is not Stage.CAPTURING:
@@ -129,42 +119,55 @@ class Sitting:
             return retry.advice
         return "Show your palm, as you would at the door" if self.stage is Stage.TRYING else "Hold up your open palm"
 
-    def _is_new_pose(self, palm: Palm) -> bool:
-        shape = _shape(palm)
-        return all(_furthest(shape - _shape(kept.palm)) >= _NEW_POSE * palm.side_px for kept in self.captures)
+    def _see_palm(self, image: Image, palm: Palm) -> Progress:
+        corners, before = palm.corners(), self._last_corners
+        self._last_corners = corners
+        is_still = before is not None and _furthest(corners - before) < _STILL * palm.side_px
+        waited_enough = before is not None and self._clock() - self._waiting_since >= PATIENCE_S
+        if self.stage is Stage.TRYING:
+            if self._must_leave and not waited_enough:
+                return Progress("Saved. Take your hand away")
+            return self._try(image) if is_still or waited_enough else Progress("Hold still")
+        if self.captures and palm.hand is not self.captures[-1].palm.hand:
+            return Progress("Keep using the same hand")
+        is_new = all(_furthest(_pose(palm) - taken) >= _NEW_POSE * palm.side_px for taken in self._poses)
+        return self._take(image, palm) if (is_still and is_new) or waited_enough else Progress(self._next_pose())
 
-    def _take_frame(self, image: Image, palm: Palm) -> Progress:
+    def _next_pose(self) -> str:
+        return POSES[min(len(self.captures), len(POSES) - 1)]
+
+    def _take(self, image: Image, palm: Palm) -> Progress:
         capture = self._recogniser.take_sample(image)
         if isinstance(capture, Retry):
-            return Progress(self._advice(capture), palm)
+            return Progress(self._advice(capture))
+        self._poses.append(_pose(palm))
         progress = self._keep(capture)
-        if len(self.captures) < len(POSES):
-            return progress
-        return replace(self.save(), palm=palm, sample=capture)
+        return progress if len(self.captures) < len(POSES) else replace(self.save(), sample=capture)
 
     def _keep(self, capture: Capture) -> Progress:
         if others := [each for each in self._recogniser.owners_of(capture.palm) if each != self.person]:
             self.start(Stage.REFUSED)
-            return Progress("This palm is already enrolled", capture.palm, other_person=others[0])
+            return Progress("This palm is already enrolled", other_person=others[0])
         self.captures.append(capture)
         self._waiting_since = self._clock()
-        return Progress(POSES[min(len(self.captures), len(POSES) - 1)], capture.palm, capture)
+        return Progress(self._next_pose(), sample=capture)
 
-    def _try(self, image: Image, palm: Palm) -> Progress:
+    def _try(self, image: Image) -> Progress:
         answer = self._recogniser.identify(image)
         if answer.decision is Outcome.RETRY:
-            return Progress(self._advice(Retry(answer.reason)), palm)
+            return Progress(self._advice(Retry(answer.reason)))
         if answer.person == self.person:
             self.stage = Stage.RECOGNISED
-            return Progress("Recognised", palm)
+            return Progress("Recognised")
         self._misses += 1
         if answer.person is None and self._misses < _MISSES_TO_FAIL:
-            return Progress("Hold still", palm)
+            return Progress("Hold still")
         self.stage = Stage.NOT_RECOGNISED
-        return Progress("This is someone else's palm" if answer.person else "Not recognised", palm, None, answer.person)
+        say = "This is someone else's palm" if answer.person else "Not recognised"
+        return Progress(say, other_person=answer.person)
 
 
-def _shape(palm: Palm) -> Array:
+def _pose(palm: Palm) -> Array:
     """The crop's size, turn and tilt, wherever in the picture it lies."""
     corners = palm.corners()
     return corners - corners.mean(axis=0)

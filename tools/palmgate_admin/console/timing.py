@@ -25,8 +25,6 @@ from palmgate_admin.site.privacy import Remains
 from palmgate_admin.site.settings import local_now
 from palmgate_admin.sync.outcome import DoorOutcome, SyncResult
 
-TARGET_MS = 200
-
 
 def time_pages(site: Site, repeats: int = 20) -> dict[str, list[float]]:
     """Each page's times in ms, from the request to the last byte. The first of each is its first showing."""
@@ -93,6 +91,7 @@ def _pages_of(site: Site) -> Iterator[tuple[str, str]]:
         yield "log, one person", view_url("log.listing", person=person.id)
     for door in status.overview(site).doors[:1]:
         yield "door", url_for("doors.show", name=door.reader.name)
+        yield "log, one door", view_url("log.listing", door=door.reader.name)
         yield "log, one door long ago", view_url("log.listing", door=door.reader.name, until=long_ago)
         yield "log, one door's alarms", view_url("log.listing", door=door.reader.name, event="alarm")
     for schedule in schedules.list_schedules(site)[:1]:

@@ -12,6 +12,7 @@ from palmgate_admin.console.session import Session, Unlocked
 from palmgate_admin.site import status
 from palmgate_admin.site.database import Site
 from palmgate_admin.site.dates import parse_date
+from palmgate_admin.site.people import find_person
 
 Choice = TypeVar("Choice", bound=StrEnum)
 SMALL_UPLOAD_BYTES = 1_000_000
@@ -37,6 +38,12 @@ def state() -> status.Overview:
     if "state" not in g:
         g.state = status.overview(site())
     return g.state
+
+
+def name_of(person_id: str) -> str:
+    """For lists that hold only IDs. Someone without a name goes by their ID."""
+    person = find_person(site(), person_id)
+    return (person and person.name) or person_id
 
 
 def not_use() -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from palmgate.model.events import Reason
 from palmgate_admin.site.audit import Action
+from palmgate_admin.site.status import DoorStatus
 
 _EVENTS = {
     "granted": "Let in",
@@ -60,6 +61,15 @@ _TROUBLES = {
     Reason.FORCED: "the door was forced open",
     Reason.TAMPER: "the reader's case was opened",
     Reason.FIRE: "the fire input was set off",
+    Reason.CAMERA: "the camera gives no picture",
+    Reason.EYE: "palm recognition has stalled",
+    Reason.LIGHTS: "a white light is not working",
+    Reason.KEYPAD: "the keypad does not answer",
+    Reason.DISK: "the memory card is full or failing",
+    Reason.DATABASE: "the reader's database was damaged",
+    Reason.GALLERY: "the reader cannot use the palms that it was sent",
+    Reason.EXIT_BUTTON_STUCK: "the exit button is stuck",
+    Reason.UNDER_VOLTAGE: "the power supply is too weak",
 }
 _AGES = ((86_400, "day"), (3600, "hour"), (60, "minute"))
 
@@ -111,11 +121,19 @@ def reason(code: str) -> str:
     return sentence(_TROUBLES.get(known, known.meaning))
 
 
+def troubles(door: DoorStatus) -> list[str]:
+    """The site's warnings about a door that has reported, with each alarm and fault spelled out."""
+    if (health := door.reader.health) is None:
+        return []
+    others = [warning for warning in door.warnings if not warning.startswith(("alarm:", "fault:"))]
+    return [*map(reason, health.alarms + health.faults), *map(sentence, others)]
+
+
 def listed(names: Iterable[str]) -> str:
     *others, last = [*names] or [""]
     return f"{', '.join(others)} and {last}" if others else last
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    each.__name__: each for each in (people, ago, day, moment, sentence, words, event, action, reason, listed)
+    each.__name__: each for each in (people, ago, day, moment, sentence, words, event, action, reason, troubles, listed)
 } | {"counted": count, "thousands": "{:,}".format}

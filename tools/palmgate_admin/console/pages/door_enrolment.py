@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from flask import Blueprint, Response, render_template, url_for
 
-from palmgate_admin.console import web, wording
+from palmgate_admin.console import links, web, wording
 from palmgate_admin.console.pages.enrol import typed_consent
 from palmgate_admin.site import door_enrolment, people
 from palmgate_admin.site.database import NotFound
@@ -22,6 +22,7 @@ def listing() -> str:
         "door_enrolment.html",
         captured=[each for each in invitations if each.captured],
         invited=[each for each in invitations if not each.captured],
+        chosen=links.filters(),
         now=local_now(web.site()),
     )
 
@@ -31,8 +32,14 @@ def invite() -> Response:
     ids = [line.strip() for line in web.text("people").splitlines() if line.strip()]
     days = web.whole_number(web.text("days"), "number of days", door_enrolment.MAX_LIFETIME.days)
     lifetime = timedelta(days=days) if days else door_enrolment.DEFAULT_LIFETIME
-    invited = door_enrolment.open_session(web.site(), web.text("door"), ids, lifetime)
-    return web.done(f"{wording.people(len(invited))} invited. Sync {invited[0].reader} so that it knows.")
+    site = web.site()
+    with site.writing():
+        before = people.list_people(site, limit=0).total
+        invited = door_enrolment.open_session(site, web.text("door"), ids, lifetime)
+        added = people.list_people(site, limit=0).total - before
+    # A mistyped ID makes a new person, so say how many were made.
+    how_many = f"{wording.people(len(invited))} invited, {added or 'none'} of them new to the site"
+    return web.done(f"{how_many}. Sync {invited[0].reader} so that it knows.", url_for(".listing"))
 
 
 @pages.post("/close")

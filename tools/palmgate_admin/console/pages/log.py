@@ -1,6 +1,7 @@
 """The log: its rows and filters, a month's chart, and who is often turned away."""
 
 import math
+from typing import Any
 
 from flask import Blueprint, Response, render_template
 
@@ -22,26 +23,28 @@ def listing() -> str:
             page, problem = log.log_page(site, _filter(chosen), chosen.get("before"), PAGE_SIZE), ""
         except PalmgateError as error:
             page, problem = log.LogPage([], None), str(error)
-        door = None if problem else chosen.get("door")
-        days = activity.daily_totals(site, reader=door)
-        ids = {entry.person for entry in page.entries if entry.person}
+        # Someone who is looking for particular entries wants them first.
+        summary = _summary(chosen.get("door")) if chosen.keys() <= {"door"} and not problem else None
         return render_template(
-            "log.html",
-            chosen=chosen,
-            page=page,
-            problem=problem,
-            names={person_id: people.get_person(site, person_id).name for person_id in ids},
-            events=log.EVENTS,
-            days=days,
-            ceiling=_ceiling(max(day.granted + day.denied for day in days)),
-            denials=activity.denials_by_reason(site, reader=door),
-            strugglers=activity.often_turned_away(site),
+            "log.html", chosen=chosen, page=page, problem=problem, events=log.EVENTS, summary=summary
         )
 
 
 @pages.get("/export")
 def export() -> Response:
     return web.download(exports.log_csv(web.site(), _filter(links.filters())), "log.csv", "text/csv")
+
+
+def _summary(door: str | None) -> dict[str, Any]:
+    site = web.site()
+    days = activity.daily_totals(site, reader=door)
+    return {
+        "days": days,
+        "is_quiet": not any(day.granted or day.denied or day.alarms for day in days),
+        "ceiling": _ceiling(max(day.granted + day.denied for day in days)),
+        "denials": activity.denials_by_reason(site, reader=door),
+        "strugglers": activity.often_turned_away(site),
+    }
 
 
 def _filter(chosen: dict[str, str]) -> log.LogFilter:

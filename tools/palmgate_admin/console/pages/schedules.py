@@ -1,5 +1,7 @@
 """Weekly schedules and holidays."""
 
+from itertools import groupby
+
 from flask import Blueprint, Response, jsonify, render_template, request, url_for
 
 from palmgate.model.errors import PalmgateError
@@ -28,7 +30,7 @@ def listing() -> str:
             }
             for each in schedules.list_schedules(site)
         ],
-        holidays=[holiday for holiday in schedules.list_holidays(site) if holiday.day >= today],
+        holidays=[run for run in _runs(schedules.list_holidays(site)) if run[-1].day >= today],
         timezone=get_settings(site).timezone,
     )
 
@@ -81,8 +83,14 @@ def add_holiday() -> Response:
 
 @pages.post("/holidays/remove")
 def remove_holiday() -> Response:
-    schedules.remove_holiday(web.site(), parse_date(web.text("day")))
+    schedules.remove_holiday(web.site(), parse_date(web.text("first")), web.day("last"))
     return web.done("The holiday has been removed.")
+
+
+def _runs(holidays: list[schedules.Holiday]) -> list[list[schedules.Holiday]]:
+    """Days in a row that share a name are one holiday."""
+    runs = groupby(enumerate(holidays), lambda pair: (pair[1].name, pair[1].day.toordinal() - pair[0]))
+    return [[holiday for _, holiday in run] for _, run in runs]
 
 
 def _schedules_of(policy: readers.Policy) -> set[str | None]:

@@ -22,14 +22,14 @@ def choose() -> str:
 @pages.post("/stick")
 def by_stick() -> Response:
     site, folder = web.site(), places.existing_folder(web.text("place") or web.text("folder"))
-    result = sync_folder(site, folder)
+    result = sync_folder(site, folder, force=web.ticked("force"))
     site.remember(**{_LAST_STICK: str(folder)})
     return _shown(result, "stick")
 
 
 @pages.post("/network")
 def by_network() -> Response:
-    return _shown(sync_ssh(web.site(), request.form.getlist("door")), "network")
+    return _shown(sync_ssh(web.site(), request.form.getlist("door"), web.ticked("force")), "network")
 
 
 @pages.get("/<any(stick, network):way>/<key>")

@@ -129,6 +129,7 @@ who.addEventListener("answered", ({ detail: { answer, button } }) => {
   sitting = answer.sitting;
   byId("finish").href = answer.person_url;
   root.querySelector("[data-called]").textContent = answer.called;
+  byId("newcomer")?.replaceChildren("For ", element("bdi", {}, answer.called), ".");
   emptySamples();
   show(answer.stage);
   if (earlyPhotos.length) addPhotos(earlyPhotos.splice(0));

@@ -18,11 +18,9 @@ async function refresh() {
   if (!results) return location.reload();
 
   history.replaceState(null, "", results.dataset.address);
-  const top = form.getBoundingClientRect().top;
   for (const part of document.querySelectorAll("[data-live]")) {
     part.replaceChildren(...page.getElementById(part.id).childNodes);
   }
-  scrollBy(0, form.getBoundingClientRect().top - top);
 }
 
 form?.addEventListener("input", () => {

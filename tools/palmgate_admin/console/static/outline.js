@@ -25,7 +25,7 @@ function edge(points, linePx, { width, height }) {
       pen.stroke();
     }
     // The heel of the hand has no landmark: it lies beside the wrist, below the little finger.
-    const heel = [0, 1].map((axis) => points[0][axis] + 0.55 * (points[17][axis] - points[9][axis]));
+    const heel = [0, 1].map((axis) => 0.75 * points[0][axis] + 0.6 * points[17][axis] - 0.35 * points[9][axis]);
     trace(pen, [...PALM.map((index) => points[index]), heel]);
     pen.closePath();
     pen.lineWidth = 1.35 * fingerPx + extraPx;
