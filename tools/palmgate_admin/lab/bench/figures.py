@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 from palmgate.recognition.timing import Timing
 
+EMPTY_FRAME = "empty-frame"
+SCAN = "numpy-scan"
+SERVICE_START = "service-start"
+
 
 @dataclass(frozen=True)
 class Figure:

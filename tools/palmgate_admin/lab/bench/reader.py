@@ -1,8 +1,7 @@
-"""The real service on a simulated Pi, and the commands that must feel instant."""
+"""The real service on a simulated Pi."""
 
 import os
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -18,14 +17,12 @@ from palmgate.service.syncing import sync_stick
 from palmgate.simulation.drawn_hands import draw_hand
 from palmgate.simulation.pi import SimulatedPi
 from palmgate.store.state import ReaderState
-from palmgate_admin.lab.bench.figures import Figure
+from palmgate_admin.lab.bench.commands import PALMGATE, time_command
+from palmgate_admin.lab.bench.figures import SERVICE_START, Figure
 from palmgate_admin.site.database import Site
 from palmgate_admin.site.readers import Admit, Policy, add_reader
 from palmgate_admin.sync.stick import sync_folder
 
-SERVICE_START = "service-start"
-_PALMGATE = [sys.executable, "-m", "palmgate.cli.main"]
-_ADMIN = [sys.executable, "-m", "palmgate_admin.cli.main"]
 _CONFIG = """
 version = 1
 lock = { kind = "strike", relay_pin = 17, relay_active = "high" }
@@ -37,11 +34,6 @@ _POLL_S = 0.02
 _WATCHING_S = 1.5
 
 
-def time_help() -> list[Figure]:
-    commands = {"palmgate-help": _PALMGATE, "palmgate-admin-help": _ADMIN}
-    return [Figure(path, None, _time_command([*command, "--help"])) for path, command in commands.items()]
-
-
 def time_reader(site: Site, palms: int, folder: Path) -> list[Figure]:
     """The start's memory is both processes' after a visit, which counts what they share twice. Linux only."""
     state, stick = ReaderState.create(folder / "reader", site.identity), folder / "reader-stick"
@@ -49,7 +41,7 @@ def time_reader(site: Site, palms: int, folder: Path) -> list[Figure]:
     sync_folder(site, stick, ["timed"])
     apply_ms = time_ms(lambda: sync_stick(state, Stick(stick)))
     (folder / "reader.toml").write_text(_CONFIG)
-    palmgate = [*_PALMGATE, "--state", str(state.folder.path)]
+    palmgate = [*PALMGATE, "--state", str(state.folder.path)]
 
     pi, starts_ms = SimulatedPi(folder / "pi"), []
     with closing(pi.board):
@@ -61,7 +53,7 @@ def time_reader(site: Site, palms: int, folder: Path) -> list[Figure]:
                 starts_ms.append(1000 * (time.perf_counter() - began_s))
                 time.sleep(_WATCHING_S)
                 memory_mb = _resident_mb(facts["door_pid"]) + _resident_mb(facts["eye_pid"])
-                status = _time_command([*palmgate, "status"])
+                status = time_command([*palmgate, "status"])
     return [
         Figure("apply-bundle", palms, Timing.of([apply_ms])),
         Figure(SERVICE_START, palms, Timing.of(starts_ms, memory_mb)),
@@ -93,7 +85,3 @@ def _resident_mb(pid: int) -> float:
     """The most that the process has held."""
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM:")) * 1024 / 1e6
-
-
-def _time_command(command: list[str]) -> Timing:
-    return Timing.of([time_ms(lambda: subprocess.run(command, capture_output=True, check=False)) for _ in range(5)])

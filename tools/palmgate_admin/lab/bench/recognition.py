@@ -15,12 +15,11 @@ from palmgate.recognition.timing import FRAMES_PER_S, Action, Workload, time_act
 from palmgate.recognition.visit import Visits
 from palmgate.simulation.crowd import SAMPLES, Crops
 from palmgate.simulation.drawn_hands import draw_hand, draw_scene
-from palmgate_admin.lab.bench.figures import Figure
+from palmgate_admin.lab.bench.figures import SCAN, Figure
 from palmgate_admin.lab.layouts import Shot, read_layout
 from palmgate_admin.lab.splits import Split
 from palmgate_admin.photos import read_photo
 
-SCAN = "numpy-scan"
 _MOST_PALMS = 400
 _ARRIVING_FRAMES = 10
 

@@ -14,9 +14,9 @@ from threadpoolctl import threadpool_limits
 from palmgate.recognition.pipeline import Pipeline
 from palmgate.recognition.timing import Workload, time_empty_frames
 from palmgate.simulation.crowd import drawn_crops
-from palmgate_admin.lab.bench import laptop, reader, recognition
-from palmgate_admin.lab.bench.figures import Figure, Target
-from palmgate_admin.lab.bench.targets import EMPTY_FRAME, judge
+from palmgate_admin.lab.bench import commands, laptop, recognition
+from palmgate_admin.lab.bench.figures import EMPTY_FRAME, Figure, Target
+from palmgate_admin.lab.bench.targets import judge
 from palmgate_admin.site.lifecycle import create_site
 
 
@@ -44,7 +44,7 @@ def run_benchmark(
             named[palms] = workload.named_share(palms)
         waits = [recognition.frames_after_rest(pipeline, workload.templates(max(sizes)), shot) for shot in range(3, 8)]
         if whole:
-            figures += reader.time_help()
+            figures += commands.time_help()
             figures.append(laptop.time_evaluation(crops, pipeline.settings.method, Path(scratch, "set")))
             for palms in sizes:
                 say(f"Timing a site and a reader with {palms:,} palms")
@@ -56,4 +56,8 @@ def _time_site_and_reader(workload: Workload, palms: int, folder: Path) -> list[
     folder.mkdir()
     with create_site(folder / "site", secrets.token_hex(16), timezone="UTC") as site:
         figures = laptop.time_site(site, workload.templates(palms), folder / "stick")
-        return figures + (reader.time_reader(site, palms, folder) if sys.platform == "linux" else [])
+        if sys.platform == "linux":
+            from palmgate_admin.lab.bench.reader import time_reader
+
+            figures += time_reader(site, palms, folder)
+        return figures

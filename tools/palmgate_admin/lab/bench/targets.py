@@ -3,11 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from palmgate.recognition.timing import FRAMES_PER_S, Step, Timing
-from palmgate_admin.lab.bench.figures import Figure, Target
-from palmgate_admin.lab.bench.reader import SERVICE_START
-from palmgate_admin.lab.bench.recognition import SCAN
+from palmgate_admin.lab.bench.figures import EMPTY_FRAME, SCAN, SERVICE_START, Figure, Target
 
-EMPTY_FRAME = "empty-frame"
 LARGE, MEDIUM = 10_000, 1_000
 _INSTANT = ("palmgate-help", "palmgate-admin-help", "palmgate-status")
 
