@@ -116,7 +116,7 @@ check_as_reader() {
     step "Checking, as the service's user"
     install -d -o palmgate -m 0700 "$TMPDIR/work"
     (cd "$TMPDIR/work" && PALMGATE_MODELS=$PREFIX/models setpriv --reuid palmgate --regid palmgate --init-groups \
-        "$venv/bin/python" -P -m palmgate.install.checks "$draft") ||
+        "$venv/bin/python" -P -m palmgate.install.checks "$draft" "${given_config:-$CONFIG}") ||
         fail "The checks failed, so any version and config that were in use stay in use."
 }
 

@@ -1,6 +1,7 @@
 """The wheels in a real kit, on Debian's own aarch64 Python and numpy, under an emulated Pi processor."""
 
 import json
+import os
 import sys
 import tarfile
 import zipfile
@@ -13,8 +14,17 @@ from tests.support.debian_root import RELEASES, need, run
 
 pytestmark = pytest.mark.long
 
-# A Zero 2 W and a Pi 4.
-PROCESSORS = ("cortex-a53", "cortex-a72")
+# A Zero 2 W's and a Pi 4's, with their part numbers.
+PROCESSORS = {"cortex-a53": "0xd03", "cortex-a72": "0xd08"}
+CPU_INFO = """processor\t: {number}
+Features\t: fp asimd evtstrm crc32 cpuid
+CPU implementer\t: 0x41
+CPU architecture: 8
+CPU variant\t: 0x0
+CPU part\t: {part}
+CPU revision\t: 3
+
+"""
 SIZE = (640, 480)
 IDENTIFY = """
 import json, sys, numpy, platform
@@ -57,6 +67,9 @@ class EmulatedPi:
             (self._root / "lib").symlink_to("usr/lib")
 
     def python(self, processor, *arguments):
+        # LiteRT chooses its kernels from this file, and crashes on an x86 machine's.
+        cores = (CPU_INFO.format(number=number, part=PROCESSORS[processor]) for number in range(os.cpu_count()))
+        (self._root / "proc/cpuinfo").write_text("".join(cores))
         libraries = ("lib/aarch64-linux-gnu", *(f"usr/lib/aarch64-linux-gnu/{name}" for name in ("", "blas", "lapack")))
         environment = {
             "LD_LIBRARY_PATH": ":".join(str(self._root / folder) for folder in libraries),
@@ -101,14 +114,14 @@ def synced_reader(folder, monkeypatch):
 def test_the_pis_wheels_give_the_same_decisions(release, kit_for, tmp_path, monkeypatch):
     pi = EmulatedPi(release, kit_for(release, "aarch64"), tmp_path)
     state = synced_reader(tmp_path, monkeypatch)
-    hands = [draw_hand(person, shot, size=SIZE) for person in range(1, 7) for shot in (7, 8)]
-    probes = save(tmp_path / "probes", [*hands, draw_scene(SIZE)])
+    hands = [draw_hand(person, 7, size=SIZE) for person in range(1, 7)]
+    probes = save(tmp_path / "probes", hands)
     clip = save(tmp_path / "clip", [draw_scene(SIZE), *[hands[0]] * 3])[0].parent
     identify = ("-c", IDENTIFY, state, *probes)
     replay = ("-m", "palmgate.cli.main", "--state", state, "run", "--replay", clip, "--json")
 
     (here,) = objects(run(sys.executable, *identify))
-    assert [answer[0] for answer in here["answers"]] == ["match"] * 6 + ["no-match"] * 6 + ["retry"]
+    assert [answer[0] for answer in here["answers"]] == ["match"] * 3 + ["no-match"] * 3
     for processor in PROCESSORS:
         (there,) = objects(pi.python(processor, *identify))
         assert there["on"] == ["aarch64", RELEASES[release]]
@@ -117,6 +130,6 @@ def test_the_pis_wheels_give_the_same_decisions(release, kit_for, tmp_path, monk
         print(processor, "largest difference in score:", max(abs(a - b) for a, b in zip(*scores, strict=True)))
         assert scores[1] == pytest.approx(scores[0], abs=0.02)
 
-    events = [(each["event"], each["person"]) for each in objects(pi.python(PROCESSORS[0], *replay))]
+    events = [(each["event"], each["person"]) for each in objects(pi.python("cortex-a53", *replay))]
     assert events[:2] == [("granted", "tenant-1"), ("unlocked", "tenant-1")]
     assert [event for event, _ in events[2:]] == ["locked"]

@@ -65,7 +65,7 @@ def test_a_script_without_answers_is_told_of_the_config_option(tmp_path):
 
 
 def check(door, **environment):
-    command = [sys.executable, "-m", "palmgate.install.checks", door.config_path]
+    command = [sys.executable, "-m", "palmgate.install.checks", door.config_path, "mine.toml"]
     done = subprocess.run(command, env=door.environment | environment, cwd=door.runtime, capture_output=True, text=True)
     assert "Traceback" not in done.stderr
     return done.returncode, done.stderr
@@ -90,6 +90,7 @@ def test_an_unsafe_config_stops_set_up(door, sections, cause):
     door.configure(**sections)
     code, said = check(door)
     assert code == 1
+    assert said.startswith("mine.toml: ")
     assert cause in said
 
 

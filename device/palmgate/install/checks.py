@@ -1,5 +1,6 @@
-"""What set-up checks before it switches to a new version. `python -m palmgate.install.checks CONFIG` runs them.
+"""What set-up checks before it switches to a new version.
 
+`python -m palmgate.install.checks DRAFT NAME` checks with a copy of the config, which its owner knows by NAME.
 It runs as the service's user, beside any running service, so it claims neither a pin nor the camera.
 """
 
@@ -73,7 +74,8 @@ def main(config_path: Path) -> None:
 
 
 if __name__ == "__main__":
+    draft, name = sys.argv[1:]
     try:
-        main(Path(sys.argv[1]))
+        main(Path(draft))
     except PalmgateError as error:
-        sys.exit(str(error))
+        sys.exit(str(error).replace(draft, name))
