@@ -14,7 +14,7 @@ from palmgate.hardware.sensor import STALL_S, Box, Sensor, Steering
 from palmgate.hardware.usb_camera import UsbCamera
 from palmgate.model.frame import Frame
 
-_MAX_HELD_FRAMES = 16
+_MAX_HELD_FRAMES = 12  # More than a usual challenge. Later ones are let go, so a slow reader still gets all of it.
 _AFTER_HOLD_S = 0.2  # Frames still on their way were lit by the white LEDs.
 _PATIENCE_S = STALL_S + 1
 
@@ -33,7 +33,7 @@ class Camera:
         self._steering = Steering()
         self.is_held = False
         self._released_at_s = 0.0
-        self._frames: deque[Frame] = deque(maxlen=_MAX_HELD_FRAMES)
+        self._frames: deque[Frame] = deque()
         self._failure: Exception | None = None
         self._closing = False
         self._arrived = threading.Condition()
@@ -67,7 +67,9 @@ class Camera:
 
     def release_exposure(self) -> None:
         if self.is_held:
-            self.is_held, self._released_at_s = False, time.monotonic()
+            with self._arrived:
+                self.is_held, self._released_at_s = False, time.monotonic()
+                self._frames.clear()
             self._sensor.steer(self._steering)
 
     def close(self) -> bool:
@@ -83,7 +85,8 @@ class Camera:
                 with self._arrived:
                     if not self.is_held:
                         self._frames.clear()
-                    self._frames.append(frame)
+                    if len(self._frames) < _MAX_HELD_FRAMES:
+                        self._frames.append(frame)
                     self._arrived.notify()
         except Exception as error:
             with self._arrived:
