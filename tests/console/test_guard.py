@@ -3,6 +3,7 @@
 import socket
 import tempfile
 import time
+import weakref
 from urllib.parse import urlsplit
 
 import pytest
@@ -11,6 +12,7 @@ from palmgate.model.errors import PalmgateError
 from palmgate_admin.console.app import create_app
 from palmgate_admin.console.server import Server
 from palmgate_admin.console.session import Session
+from palmgate_admin.console.sitting import Sitting
 from palmgate_admin.console.timing import every_page, serving
 from palmgate_admin.site import groups, people
 from tests.support.admin import PASSPHRASE, photo
@@ -156,6 +158,14 @@ def test_the_key_is_forgotten_with_no_browser_open(console):
     with pytest.raises(PalmgateError, match="locked"):
         while site.database_key:
             time.sleep(0.05)
+
+
+def test_locking_lets_go_of_the_palms_in_memory(console):
+    sitting = console.post("enrol", id="cleaner", **CONSENT)["sitting"]
+    console.post(sitting + "photo", body=photo(1))
+    held = weakref.ref(console.session.current().held(Sitting, sitting.split("/")[-2]))
+    console.post("lock")
+    assert held() is None
 
 
 def test_a_long_job_is_not_cut_short_by_the_idle_lock(admin):

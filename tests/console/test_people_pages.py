@@ -84,8 +84,10 @@ def test_suspending_stays_loud_until_the_door_confirms(console, admin):
     assert "Their access is suspended Confirmed" in re.sub(
         "The door admits.*?\\. ", "", console.get("person/{}", "tenant-1").words
     )
-    console.post("person/{}/reinstate", "tenant-1")
+    admin.door("new")
     assert "Not yet: sync it" in console.get("person/{}", "tenant-1").words
+    console.post("person/{}/reinstate", "tenant-1")
+    assert console.get("person/{}", "tenant-1").words.count("Not yet: sync it") == 2
 
 
 def test_erasing_needs_the_id_typed_and_lists_the_copies(console, admin):

@@ -1,5 +1,6 @@
 """The site while the console has it unlocked, and the idle lock that ends that."""
 
+import gc
 import secrets
 import threading
 import time
@@ -66,7 +67,8 @@ class Session:
         with self._mutex:
             if self._unlocked:
                 self._unlocked.site.close()
-            self._unlocked = None
+                self._unlocked = None
+                gc.collect()  # An idle process might otherwise keep palms in memory for hours.
 
     def touch(self) -> None:
         self._used_at = self._clock()

@@ -30,7 +30,8 @@ def show(person_id: str) -> str:
             palms=palms.list_palms(site, person.id),
             answers=[why.why(site, person.id, door.name) for door in doors],
             unconfirmed=status.doors_yet_to_confirm(site, person.token),
-            new_rules=[door.name for door in doors if status.pending_changes(site, door, 1, person.token)],
+            behind=[door.name for door in doors if status.pending_changes(site, door, 1, person.token)],
+            never_synced=[door.name for door in doors if not door.bundle_in_force],
             recent=log.log_page(site, log.LogFilter(person=person.id), limit=8),
         )
 

@@ -31,7 +31,7 @@ function show(next) {
   for (const step of root.querySelectorAll("[data-step]")) {
     step.ariaCurrent = applies(step.dataset.step, next) ? "step" : null;
   }
-  if (isNew) root.querySelector(`[data-in="${next}"] h2`)?.focus({ preventScroll: true });
+  if (isNew || document.activeElement.hidden) root.querySelector(`[data-in="${next}"] h2`)?.focus({ preventScroll: true });
 }
 
 function say(words, atOnce = true) {
