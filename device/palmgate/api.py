@@ -52,7 +52,7 @@ def extract(image: Image, *more: Image, person: str = "", is_crop: bool = False)
 
 
 def identify(image: Image, templates: Gallery | Iterable[Template], *, is_crop: bool = False) -> Identification:
-    """Whose palm this is, at the default threshold. To search the same templates often, pass `make_gallery`'s result."""
+    """Whose palm this is, at the default threshold. For many searches, pass what `make_gallery` gives."""
     gallery = templates if isinstance(templates, Gallery) else make_gallery(templates)
     with _models_in_use:
         palm = _pipeline().find(_checked(image), is_crop)

@@ -13,8 +13,8 @@ UNIFORM_BINS = 59
 
 def _uniform_bins() -> Array:
     """A bin for each of the 58 codes with at most two changes around the circle, and one for all the rest."""
-    codes = np.arange(256, dtype=np.uint8)
-    changes = np.unpackbits((codes ^ (codes << 1 | codes >> 7))[:, None], axis=1).sum(axis=1)
+    bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
+    changes = (bits != np.roll(bits, 1, axis=1)).sum(axis=1)
     uniform = changes <= 2
     return np.where(uniform, np.cumsum(uniform) - 1, UNIFORM_BINS - 1).astype(np.uint8)
 
@@ -39,7 +39,7 @@ def lbp_codes(image: Array, radius: float) -> Array:
     level = centre - np.float32(1e-4)
     codes = np.zeros(image.shape, np.uint8)
     for bit, (along_x, along_y) in enumerate(_neighbour_kernels(radius)):
-        codes |= cv2.compare(cv2.sepFilter2D(centre, -1, along_x, along_y), level, cv2.CMP_GE) & (1 << bit)
+        codes |= (cv2.sepFilter2D(centre, -1, along_x, along_y) >= level).view(np.uint8) * np.uint8(1 << bit)
     return codes
 
 

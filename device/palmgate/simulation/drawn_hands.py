@@ -1,6 +1,11 @@
-"""Drawn hands that the real models accept, each with a palm of its own. They belong to nobody."""
+"""Drawn hands that the real models accept, each with a palm of its own. They belong to nobody.
 
+`python -m palmgate.simulation.drawn_hands FILE...` saves a different picture of one hand in each file.
+"""
+
+import sys
 from functools import lru_cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -106,3 +111,9 @@ def _curve(ink: Image, controls: Array, darkness: int, width_px: int) -> None:
 def _mottle(rng: np.random.Generator) -> Array:
     grain = rng.standard_normal((_SHEET[1] // 4, _SHEET[0] // 4), np.float32)
     return 0.015 * cv2.resize(grain, _SHEET, interpolation=cv2.INTER_CUBIC)
+
+
+if __name__ == "__main__":
+    for number, path in enumerate(map(Path, sys.argv[1:])):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(cv2.imencode(path.suffix, draw_hand(1, number))[1].tobytes())

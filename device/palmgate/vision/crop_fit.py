@@ -55,7 +55,7 @@ def _slight_perspective(source: Array, target: Array) -> Array:
     terms[:, 0, 0:2] = terms[:, 1, 3:5] = source
     terms[:, 0, 2] = terms[:, 1, 5] = 1
     terms[:, :, 6:] = -target[:, :, None] * source[:, None, :]
-    terms = terms.reshape(-1, 8)
-    weighted = terms.T * np.repeat(_WEIGHTS, 2)
-    change = np.linalg.solve(weighted @ terms + _RESTRAINT, weighted @ (target - source).ravel())
+    equations = terms.reshape(-1, 8)
+    weighted = equations.T * np.repeat(_WEIGHTS, 2)
+    change = np.linalg.solve(weighted @ equations + _RESTRAINT, weighted @ (target - source).ravel())
     return np.eye(3) + np.append(change, 0).reshape(3, 3)

@@ -8,7 +8,8 @@ from palmgate.model.arrays import Array
 
 def every_pair(first: Array, second: Array) -> Array:
     """Each row of bytes in `first` against each in `second`."""
-    return np.asarray(simsimd.cdist(first, second, metric="hamming", dtype="bin8", out_dtype="int16"))
+    counts = simsimd.cdist(first, second, metric="hamming", dtype="bin8", out_dtype="int16")  # type: ignore[arg-type]
+    return np.asarray(counts)
 
 
 def row_by_row(first: Array, second: Array) -> Array:

@@ -31,7 +31,7 @@ def region_agreement(template: tuple[Array, Array], probe: tuple[Array, Array], 
     median = np.partition(strength, strength.size // 2, axis=None)[strength.size // 2]
     weight = 1 / (1 + (strength / (_HALF_WEIGHT_STRENGTH * median + np.float32(1e-9))) ** 2)
     worth = weight * np.float32(discount(template, probe))
-    planes = [cv2.LUT(stored ^ seen, _AGREEMENT) * worth for stored, seen in zip(template, probe, strict=True)]
+    planes = [_AGREEMENT.take(stored ^ seen) * worth for stored, seen in zip(template, probe, strict=True)]
     stacked = np.concatenate([*planes, weight])
     return cv2.resize(stacked, (GRID, 3 * GRID), interpolation=cv2.INTER_AREA).reshape(3, REGIONS)
 
