@@ -166,6 +166,11 @@ def test_a_slow_control_delay_is_learned_once():
     assert reader.findings == [Finding.LIVE]
 
 
+def test_a_mistimed_challenge_does_not_use_up_the_second_chance():
+    visit = played(scene(held("flat-print"), control_delay=7))
+    assert [result.finding for result in visit.results] == [Finding.MISTIMED, Finding.FLAT, Finding.FLAT]
+
+
 def test_one_mistimed_challenge_is_no_fault():
     reader = LitReader(scene(held("live", STRANGER), control_delay=7))
     assert reader.decide().verdict.reason == "stranger"

@@ -57,7 +57,9 @@ class _Visit:
         is_unknown = self.match is not None and self.match.decision is not Outcome.MATCH
         if self.finding is Finding.LIVE or self.throttled or is_unknown:
             return False
-        return len(self.results) < _TRIES_AFTER.get(self.finding, _MOST_TRIES)
+        # A try that showed nothing either way does not use up a real hand's second chance.
+        telling = sum(result.finding in _TRIES_AFTER for result in self.results)
+        return len(self.results) < _MOST_TRIES and telling < _TRIES_AFTER.get(self.finding, _MOST_TRIES)
 
 
 class ChallengedVisits:
