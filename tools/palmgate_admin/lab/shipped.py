@@ -11,8 +11,9 @@ from palmgate.matching.closeness import closeness_tail, score_threshold
 from palmgate.model.recognition import DEFAULT_STRANGER_RATE
 from palmgate.vision.locators import LOCATORS
 from palmgate_admin.lab.calibration import stranger_scores, uncalibrated, with_tails
+from palmgate_admin.lab.copies import without_copies
 from palmgate_admin.lab.finding import Finder, unlabelled
-from palmgate_admin.lab.labelled import MIN_PALMS_TO_FIT
+from palmgate_admin.lab.labelled import MIN_PALMS_TO_FIT, LabelledPalm
 from palmgate_admin.lab.layouts import read_layout
 from palmgate_admin.lab.learners import Variant, region_learner, wavelet_learner
 from palmgate_admin.lab.progress import shown
@@ -22,7 +23,7 @@ from palmgate_admin.lab.splits import Split
 def main(
     crops: Annotated[Path, typer.Option(help="Ready-cut crops from two sessions, with the hands named.")],
     photos: Annotated[list[Path], typer.Option(help="Photos of hands, a folder for each palm. Repeatable.")],
-    strangers: Annotated[list[Path], typer.Option(help="Unlabelled photos of other people. Repeatable.")],
+    strangers: Annotated[Path, typer.Option(help="Unlabelled photos, each of another palm.")],
     output: Annotated[Path, typer.Option(help="The folder to write the fits to.")],
 ) -> None:
     """Fit both papers' methods, and calibrate their thresholds on every set under both locators."""
@@ -34,8 +35,9 @@ def main(
     to_project = [replace(palm, enrolled=palm.enrolled[:1], probes=palm.probes[:1]) for palm in to_select_on]
     pairs = {name: (palms, palms) for name, palms in sets.items()}
 
-    others = [replace(palm, enrolled=[]) for folder in strangers for palm in unlabelled(folder, shown)]
-    to_project += others
+    others = without_copies(unlabelled(strangers, shown))
+    pairs[strangers.name] = others, others
+    to_project += [replace(palm, enrolled=[]) for palm in others]
     for folder in photos:
         shots = read_layout(folder, "folders")[0]
         for locator in LOCATORS:
@@ -44,7 +46,8 @@ def main(
                 palms = finder.labelled(Split(count).apply(shots), shown)
                 if sum(bool(palm.enrolled and palm.probes) for palm in palms) >= MIN_PALMS_TO_FIT:
                     pairs[f"{folder.name}, {locator}, {count} enrolled"] = palms, palms
-                    pairs[f"strangers at {folder.name}, {locator}, {count} enrolled"] = palms, others
+            if locator == "landmarks":
+                pairs[f"{folder.name} at {strangers.name}"] = others, _one_probe_each(palms)
             to_project += palms
 
     learnt = {
@@ -59,6 +62,11 @@ def main(
             threshold = score_threshold(tails[-1:], 1, DEFAULT_STRANGER_RATE)
             typer.echo(f"{method}, {name}: {len(scores)} pairs, best {scores.max():.3f}, threshold {threshold:.3f}")
         (output / f"{method}.npz").write_bytes(with_tails(method, arrays, tails))
+
+
+def _one_probe_each(palms: list[LabelledPalm]) -> list[LabelledPalm]:
+    """So that calibration tries every picture of a set that has few palms."""
+    return [replace(palm, probes=[probe]) for palm in palms for probe in palm.probes]
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ FRAMES_UNTIL_SCENERY = 6
 
 class ContourLocator:
     def __init__(self) -> None:
-        self._last_change = np.zeros(THUMBNAIL, np.uint8)
+        self._last_change: Image = np.zeros(THUMBNAIL, np.uint8)
         self._still_frames = 0
 
     def locate(self, image: Image, trace: Trace | None = None) -> Palm | Retry:
