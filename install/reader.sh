@@ -130,6 +130,8 @@ put() {
 switch_over() {
     local unit
     step "Setting up the service"
+    # A dropped connection must not leave the door stopped.
+    trap '' HUP INT
     sync --file-system "$venv"
     if is_booted && [ -f "$UNITS/palmgate.service" ]; then systemctl stop palmgate.service; fi
     if ! cmp -s "$draft" "$CONFIG"; then

@@ -69,12 +69,14 @@ class Reader:
             f"wipefs --all {STICK_IN_LAPTOP}; {FORMAT[kind]} {STICK_IN_LAPTOP}\n"
             f"mount -t {kind} {STICK_IN_LAPTOP} /mnt; mkdir /mnt/palmgate\n"
             f"echo {base64.b64encode(bundle).decode()} | base64 -d > {name}.bundle\n"
-            f"umount /mnt; blockdev --flushbufs {STICK_IN_LAPTOP}; journalctl -n 1 --cursor-file /run/seen"
+            f"umount /mnt; blockdev --flushbufs {STICK_IN_LAPTOP}\n"
+            "rm -f /run/seen; journalctl -n 1 --cursor-file /run/seen"
         )
         machine.plug_in_stick(read_only)
-        logged = "cp /run/seen /run/now; journalctl --cursor-file /run/now --output cat"
+        logged = "cp /run/seen /run/now; journalctl --cursor-file /run/now --output cat | cat"
         machine.wait_for(f"{logged} | grep -E '(Finished|Failed to start) .*Palmgate sync'")
-        said = machine.run(logged)
+        said = machine.run(f"udevadm settle; sleep 1; {logged}")
+        assert said.count("Starting palmgate-stick") == 1, said
         assert "/dev/sd" not in machine.run("cat /proc/[0-9]*/mounts 2>/dev/null | sort -u")
         machine.pull_out_stick()
         report = machine.run(
@@ -116,7 +118,12 @@ def test_pairing_sticks_crashes_and_a_stuck_camera(machine):
     wait_for(lambda: reader.status()["ready"], patience_s=1800)
     # From here on the camera would only slow the emulation.
     machine.run("sed -i s/working/unplugged/ /simulated-pi/camera.json")
+    check_sticks(reader)
+    check_crashes(reader)
+    check_stop_and_reboot(reader)
 
+
+def check_sticks(reader):
     for number, kind in enumerate(("vfat", "exfat", "ntfs"), 1):
         said, report = reader.sync(kind, number)
         assert report, said
@@ -129,12 +136,17 @@ def test_pairing_sticks_crashes_and_a_stuck_camera(machine):
     assert reader.status()["bundle"] == 4
     assert [level for _, level in reader.relay()] == ["LOW"]
 
+
+def check_crashes(reader):
     # The simulated pins stay driven, as without strict_gpiod, so it is ExecStopPost that locks here.
     killed_s, frozen_s = reader.unlocked_s_after("KILL"), reader.unlocked_s_after("STOP")
     print(f"locked {killed_s:.1f} s after a kill, and {frozen_s:.1f} s after a freeze")
     assert killed_s < 10
     assert 7 < frozen_s < 22
 
+
+def check_stop_and_reboot(reader):
+    machine = reader.machine
     machine.run("systemctl stop palmgate; sleep 3")
     assert machine.run(f"{SHOW} ActiveState") == "inactive"
     machine.run("systemctl start palmgate")
