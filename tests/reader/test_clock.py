@@ -66,6 +66,32 @@ def test_a_later_bundle_shows_that_a_battery_clock_is_slow(pi):
     assert (clock.refresh(), reading(clock)) == (None, (LAST_KNOWN_S + DAY_S, False))
 
 
+@pytest.mark.parametrize("shown_by", ["log", "bundle"])
+def test_a_slow_battery_clock_is_not_trusted_again_when_it_reaches_the_time_that_showed_it_up(pi, shown_by):
+    uptime_s = 0
+    pi.set_battery_clock(LAST_KNOWN_S - DAY_S)
+    clock = Clock(LAST_KNOWN_S if shown_by == "log" else 0, True, monotonic=lambda: uptime_s, system_time=lambda: 0)
+    clock.refresh()
+    clock.not_before(LAST_KNOWN_S if shown_by == "bundle" else 0)
+    uptime_s = 2 * DAY_S
+    pi.set_battery_clock(LAST_KNOWN_S + DAY_S)
+    assert (clock.refresh(), reading(clock)) == (None, (LAST_KNOWN_S + 2 * DAY_S, False))
+    pi.set_battery_clock(LAST_KNOWN_S + 2 * DAY_S)
+    assert clock.refresh().reason == "battery-clock"
+
+
+def test_a_battery_clock_is_followed_as_it_drifts_but_not_when_it_is_set_back(pi):
+    uptime_s = 0
+    clock = Clock(LAST_KNOWN_S - 30 * DAY_S, has_battery=True, monotonic=lambda: uptime_s, system_time=lambda: 0)
+    for days in range(100):
+        uptime_s, true_s = days * (DAY_S + 5), LAST_KNOWN_S + days * DAY_S
+        pi.set_battery_clock(true_s)
+        clock.refresh()
+    assert reading(clock) == (true_s, True)
+    pi.set_battery_clock(true_s - DAY_S)
+    assert (clock.refresh(), reading(clock)) == (None, (true_s, True))
+
+
 def test_a_told_time_outlives_the_service_but_not_the_boot(pi, site):
     def clock_now():
         with site.store() as store:

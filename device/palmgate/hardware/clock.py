@@ -36,7 +36,8 @@ class Clock:
     ) -> None:
         self.has_battery = has_battery
         self._monotonic, self._system_time = monotonic, system_time
-        self._last_known_s = last_known_s
+        # The last known time runs on, or a slow battery clock would only have to wait until it got there.
+        self._least_offset_s = last_known_s - monotonic()
         # After a power cut the system's time resumes from a saved one, so it too is only a lower bound.
         self.setting = Setting(max(last_known_s, system_time()) - monotonic())
 
@@ -46,8 +47,8 @@ class Clock:
 
     def not_before(self, time_s: float) -> Happening | None:
         """Take a bundle's date. It never gives trust, but it can show that a battery clock or a typed time is wrong."""
-        self._last_known_s = max(self._last_known_s, time_s)
         before, offset_s = self.setting, time_s - self._monotonic()
+        self._least_offset_s = max(self._least_offset_s, offset_s)
         if before.source is None:
             self.setting = Setting(max(before.offset_s, offset_s))
         elif before.source in _FALLIBLE and offset_s - before.offset_s > SLACK_S:
@@ -73,6 +74,7 @@ class Clock:
             return self.set(self._system_time(), Reason.NETWORK_TIME)
         if self.has_battery and self.setting.source not in _TOLD:
             battery_s = system.battery_clock_s()
-            if battery_s is not None and battery_s >= self._last_known_s - SLACK_S:
+            if battery_s is not None and (offset_s := battery_s - self._monotonic()) >= self._least_offset_s - SLACK_S:
+                self._least_offset_s = offset_s
                 return self.set(battery_s, Reason.BATTERY_CLOCK)
         return None
