@@ -33,7 +33,10 @@ def open_keypad(config: KeypadConfig, pins: Factory) -> Keypad:
 
 
 class MatrixKeypad:
-    """Rows are driven low or left floating, never high, so two keys at once cannot short a pin."""
+    """Rows are driven low or pulled up, never driven high, so two keys at once cannot short a pin.
+
+    A row that was only released would keep its power-on pull-down, and could drag a column low out of its turn.
+    """
 
     fault: str | None = None
 
@@ -55,12 +58,12 @@ class MatrixKeypad:
         if not any(column.is_active for column in self._columns):
             return ""
         for row in self._rows:
-            row.pin.function = "input"
+            row.pin.input_with_pull("up")
         held = ""
         for row, keys in zip(self._rows, self._layout, strict=True):
             row.pin.output_with_state(False)
             held += "".join(key for key, column in zip(keys, self._columns, strict=True) if column.is_active)
-            row.pin.function = "input"
+            row.pin.input_with_pull("up")
         for row in self._rows:
             row.pin.output_with_state(False)
         return held

@@ -8,6 +8,7 @@ from enum import IntEnum
 from pathlib import Path
 
 PINS = 28
+_FIRST_PULLED_DOWN = 9
 _CHANGES_KEPT = 4096
 _PIN = struct.Struct("BBBxI")  # level, closed to ground, joined to which pin, number of changes
 _CHANGE = struct.Struct("dB")
@@ -67,8 +68,13 @@ class Board:
     def read(self, pin: int) -> bool:
         level, grounded, joined_to, _ = _PIN.unpack_from(self._memory, pin * _PIN_BYTES)
         if level == Level.PULLED_UP:
-            return not grounded and not (joined_to and self.level(joined_to) is Level.LOW)
+            return not grounded and not (joined_to and self._sinks(joined_to))
         return bool(level == Level.HIGH)
+
+    def _sinks(self, pin: int) -> bool:
+        """A released pin keeps its power-on pull. A pull-down against a pull-up gives half the supply: call it low."""
+        level = self.level(pin)
+        return level is Level.LOW or (level is Level.RELEASED and pin >= _FIRST_PULLED_DOWN)
 
     def _change_at(self, pin: int, index: int) -> int:
         return pin * _PIN_BYTES + _PIN.size + index % _CHANGES_KEPT * _CHANGE.size
