@@ -80,6 +80,14 @@ def test_the_bundle_in_force_is_a_no_op(site):
     assert [row.event for row in site.rows()] == ["bundle-applied"]
 
 
+def test_another_bundle_with_the_number_in_force_is_not_taken_for_it(site):
+    """Two copies of a site can each issue that number. Green would pass for the second one's changes delivered."""
+    site.send("tenant-1", palms=False, issued_ms=1000)
+    with pytest.raises(Refused, match="different bundle"):
+        site.send("tenant-2", palms=False, number=1, issued_ms=2000)
+    assert people(site) == ["tenant-1"]
+
+
 DAMAGE = {
     "deleted": lambda data: None,
     "emptied": lambda data: b"",

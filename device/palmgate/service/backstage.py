@@ -26,6 +26,7 @@ Errand = Callable[[Controller], object]
 """Something to do on the control loop."""
 ROUNDS_EVERY_S = 2.0
 _DISK_STUCK_AFTER_S = 60.0
+_NO_DATABASE = "No database could be made, so the log is only in memory. Free some space and restart."
 _UNDER_VOLTAGE_SHOWS_S = 600.0  # Dips come and go; each would otherwise be two log rows.
 
 
@@ -106,17 +107,18 @@ class Threads:
     def _save(self) -> None:
         """Whatever cannot be written stays in memory, and the next rounds try again."""
         store = self._records.store
-        fault = (
-            "No database could be made, so the log is only in memory. Free some space and restart." * store.in_memory
-        )
-        try:
-            if self._unsaved_lockouts is not None:
-                store.remember(lockouts=self._unsaved_lockouts)
-                self._unsaved_lockouts = None
-            self._records.flush()
-        except DiskError as error:
-            fault = str(error)
+        fault = _NO_DATABASE if store.in_memory else None
+        for save in (store.save_marks, self._save_lockouts, self._records.flush):
+            try:
+                save()
+            except DiskError as error:
+                fault = str(error)
         self._set_fault(Reason.DISK, fault)
+
+    def _save_lockouts(self) -> None:
+        if self._unsaved_lockouts is not None:
+            self._records.store.remember(lockouts=self._unsaved_lockouts)
+            self._unsaved_lockouts = None
 
     def _set_fault(self, fault: Reason, detail: str | None) -> None:
         self._on_loop(lambda controller: controller.set_fault(fault, detail))

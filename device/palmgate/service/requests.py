@@ -92,10 +92,14 @@ class Requests:
         return Reply({})
 
     def _apply(self, records: Records, offered: BinaryIO) -> Reply:
-        is_new = records.apply(offered)
-        bundle, used = records.store.bundle, records.store.marks.used_invitations
-        if is_new:
-            self._errands.post(lambda controller: controller.adopt(bundle, used))
+        store, before = records.store, records.store.bundle
+        try:
+            is_new = records.apply(offered)
+        finally:
+            # A bundle that could not be stored has still narrowed the one in force.
+            bundle, used = store.bundle, store.marks.used_invitations
+            if bundle is not before:
+                self._errands.post(lambda controller: controller.adopt(bundle, used))
         return Reply({"number": bundle.number, "is_new": is_new})
 
     def _status(self, controller: Controller) -> dict[str, Any]:

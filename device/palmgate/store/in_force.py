@@ -1,5 +1,6 @@
 """The bundle in force. It is kept sealed, as it came, so applying one is a single rename and damage always shows."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import BinaryIO, cast
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -7,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from palmgate.exchange.bundle import Bundle, open_bundle
 from palmgate.exchange.envelope import Cause, Kind, Refused
 from palmgate.exchange.files import replacing
-from palmgate.exchange.tombstones import merge, passes_in_force
+from palmgate.exchange.tombstones import Tombstone, merge, passes_in_force
 from palmgate.model.errors import PalmgateError
 from palmgate.store.marks import Marks
 from palmgate.store.state import ReaderState
@@ -19,28 +20,59 @@ class BundleLost(PalmgateError):
     """The stored bundle is missing, damaged or older than the last one applied."""
 
 
+class NotStored(Exception):
+    """An offered bundle passed every check, but the disk would not take it."""
+
+    def __init__(self, failure: OSError, genuine: Bundle) -> None:
+        self.failure, self.genuine = failure, genuine
+
+
 def read_in_force(state: ReaderState, marks: Marks, with_templates: bool = False) -> Bundle:
     """The stored bundle, with every tombstone that this reader knows and without the people under them."""
     if not marks.bundle_number and not state.folder.bundle.exists():
         return NO_BUNDLE
     try:
         with state.folder.bundle.open("rb") as stream:
-            bundle = _open(stream, state, marks, with_templates)
+            return _open(stream, state, marks, with_templates)
     except (OSError, Refused) as error:
         cause = error.cause.value if isinstance(error, Refused) else error.strerror
         raise BundleLost(f"The stored bundle cannot be used ({cause}). Nobody is admitted until a sync.") from error
+
+
+def replace_in_force(
+    state: ReaderState, marks: Marks, in_force: Bundle, offered: BinaryIO, before_replacing: Callable[[], None]
+) -> Bundle:
+    """Check the offered bundle while copying it, and return it. Raises `Refused` or `NotStored`.
+
+    The bundle in force is stored again too, which mends a damaged file.
+    """
+    source, bundle = _Copying(offered), None
+    try:
+        with replacing(state.folder.bundle) as source.copy:
+            bundle = _open_offered(source, state, marks, in_force)
+            if source.failure:
+                raise source.failure
+            before_replacing()
+    except OSError as error:
+        if isinstance(error.__context__, Refused):  # Closing the abandoned copy failed too.
+            raise error.__context__ from None
+        raise NotStored(error, bundle or _open_offered(source, state, marks, in_force)) from error
     return bundle
 
 
-def replace_in_force(state: ReaderState, marks: Marks, in_force: Bundle, offered: BinaryIO) -> Bundle:
-    """Check the offered bundle while copying it, and return the one now in force. Raises `Refused` or `OSError`."""
-    try:
-        with replacing(state.folder.bundle) as copy:
-            bundle = _open(cast(BinaryIO, _Copying(offered, copy)), state, marks, with_templates=False)
-            if bundle.number == in_force.number:
-                raise _AlreadyInForce
-    except _AlreadyInForce:
-        return in_force
+def under_tombstones(bundle: Bundle, more: Iterable[Tombstone]) -> Bundle:
+    tombstones = merge(more, bundle.tombstones)
+    passes = tuple(passes_in_force(bundle.passes, tombstones))
+    people = {holder.person for holder in passes}
+    templates = tuple(template for template in bundle.templates if template.person in people)
+    return replace(bundle, passes=passes, templates=templates, tombstones=tuple(tombstones.values()))
+
+
+def _open_offered(source: "_Copying", state: ReaderState, marks: Marks, in_force: Bundle) -> Bundle:
+    bundle = _open(cast(BinaryIO, source), state, marks, with_templates=False)
+    if bundle.number == in_force.number and bundle.issued_ms != in_force.issued_ms:
+        why = f"a different bundle with number {bundle.number} is in force. Take the report to the site and sync again"
+        raise Refused(Kind.BUNDLE, Cause.REPLAYED, why)
     return bundle
 
 
@@ -52,25 +84,25 @@ def _open(stream: BinaryIO, state: ReaderState, marks: Marks, with_templates: bo
     except (ZoneInfoNotFoundError, ValueError) as error:
         why = f"this reader does not know the time zone {bundle.rules.timezone}. Upgrade it"
         raise Refused(Kind.BUNDLE, Cause.MALFORMED, why) from error
-    tombstones = merge(marks.tombstones, bundle.tombstones)
-    passes = tuple(passes_in_force(bundle.passes, tombstones))
-    people = {holder.person for holder in passes}
-    templates = tuple(template for template in bundle.templates if template.person in people)
-    return replace(bundle, passes=passes, templates=templates, tombstones=tuple(tombstones.values()))
-
-
-class _AlreadyInForce(Exception):
-    """Abandons the copy."""
+    return under_tombstones(bundle, marks.tombstones)
 
 
 class _Copying:
-    def __init__(self, source: BinaryIO, copy: BinaryIO) -> None:
-        self._source, self._copy = source, copy
+    """Reading goes on after the copy has failed, so that the bundle can still be checked."""
+
+    def __init__(self, source: BinaryIO) -> None:
+        self._source = source
+        self.copy: BinaryIO | None = None
+        self.failure: OSError | None = None
 
     def read(self, size: int) -> bytes:
         try:
             data = self._source.read(size)
         except OSError as error:
             raise Refused(Kind.BUNDLE, Cause.CUT_SHORT, f"it could not be read to its end ({error})") from error
-        self._copy.write(data)
+        try:
+            if self.copy and not self.failure:
+                self.copy.write(data)
+        except OSError as error:
+            self.failure = error
         return data

@@ -1,5 +1,6 @@
 """The few facts that must never roll back. They live outside the database, so that damage to it cannot touch them."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from palmgate.exchange.tombstones import Tombstone, merge
 from palmgate.model.errors import PalmgateError
 
 FORMAT_VERSION = 1
+_SPARE_BYTES = 64 * 1024  # Blank, for about 250 more tombstones once the disk is full.
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,20 @@ def read_marks(path: Path) -> Marks:
 
 
 def write_marks(path: Path, marks: Marks) -> None:
+    data = _MARKS.dump_json(marks)
     for copy in _copies(path):
-        write_atomically(copy, _MARKS.dump_json(marks))
+        try:
+            write_atomically(copy, data + b" " * _SPARE_BYTES)
+        except OSError:
+            _overwrite(copy, data)
+
+
+def _overwrite(path: Path, data: bytes) -> None:
+    """This needs no free space. A power cut may tear this copy, but the other is then whole."""
+    with path.open("r+b") as file:
+        file.write(data.ljust(path.stat().st_size))
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _copies(path: Path) -> tuple[Path, Path]:

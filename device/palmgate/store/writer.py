@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, BinaryIO
 
+from palmgate.exchange.bundle import Bundle
 from palmgate.exchange.envelope import Refused
 from palmgate.exchange.health import Health
 from palmgate.exchange.report import Report, seal_report
@@ -13,7 +14,7 @@ from palmgate.exchange.tombstones import Standing
 from palmgate.model.errors import PalmgateError
 from palmgate.model.events import Event, Happening, LogRow, Reason
 from palmgate.store import database, log
-from palmgate.store.in_force import NO_BUNDLE, BundleLost, read_in_force, replace_in_force
+from palmgate.store.in_force import NO_BUNDLE, BundleLost, NotStored, read_in_force, replace_in_force, under_tombstones
 from palmgate.store.marks import Marks, read_marks, write_marks
 from palmgate.store.state import ReaderState
 
@@ -62,14 +63,15 @@ class Store:
         with self._on_disk():
             log.append(self._database, rows)
 
+    def save_marks(self) -> None:
+        """Those that a full or failing disk has left only in memory."""
+        with self._on_disk():
+            self._save_marks(self.marks)
+
     def apply(self, offered: BinaryIO) -> bool:
-        """False if the bundle is already in force. Raises `Refused` or `DiskError`, having changed nothing."""
-        before = self.bundle
+        """False if the bundle is already in force. `Refused` changes nothing; `DiskError` can only shut people out."""
         try:
-            with self._on_disk():
-                # The bundle in force may hold the only copy of a tombstone.
-                self._save_marks(self.marks)
-                self.bundle = replace_in_force(self.state, self.marks, before, offered)
+            is_new = self._replace_bundle(offered)
         except (Refused, DiskError) as error:
             with suppress(DiskError):
                 self.remember(last_refusal=str(error))
@@ -77,7 +79,7 @@ class Store:
         with suppress(DiskError):
             self.remember(last_refusal="")
         self._settle()
-        return self.bundle is not before
+        return is_new
 
     def keep_capture(self, invitation: str, token: str, sealed: bytes) -> None:
         with self._on_disk():
@@ -99,10 +101,31 @@ class Store:
             report = Report(number, bundle.number, bundle.issued_ms, health, (), self.marks.tombstones, captures)
             return seal_report(report, self.state.keys, self.state.site, log.segments(self._database, bundle.log_held))
 
+    def _replace_bundle(self, offered: BinaryIO) -> bool:
+        before = self.bundle
+        try:
+            # The marks go first: the bundle in force may hold the only stored copy of a tombstone.
+            bundle = replace_in_force(self.state, self.marks, before, offered, lambda: self._save_marks(self.marks))
+        except NotStored as unstored:
+            if unstored.genuine.number == before.number:
+                return False
+            raise DiskError(f"{self._cannot_write(unstored.failure)} {self._shut_out(unstored.genuine)}") from unstored
+        if bundle.number != before.number:
+            self.bundle = bundle
+        return self.bundle is not before
+
+    def _shut_out(self, unstored: Bundle) -> str:
+        """Heed the tombstones of a bundle that could not be stored, and say what has become of it."""
+        stricter = [each for each in unstored.tombstones if each.standing is not Standing.ACTIVE]
+        self.bundle = under_tombstones(self.bundle, stricter)
+        self._settle()
+        lasting = "" if self.marks == self._saved_marks else ", and only until the service restarts"
+        return f"The bundle is not in force. Only its revocations and suspensions apply{lasting}."
+
     def _settle(self) -> None:
         """All that follows from the bundle in force. It runs at every start too, so a power cut only delays it."""
         bundle = self.bundle
-        if bundle is NO_BUNDLE:
+        if not bundle.number:
             return
         erased = {each.token for each in bundle.tombstones if each.standing is Standing.ERASED}
         with suppress(DiskError), self._on_disk():
@@ -149,12 +172,15 @@ class Store:
         self.in_memory = True
         return database.connect(None)
 
+    def _cannot_write(self, error: OSError) -> str:
+        return f"Cannot write to {self.state.folder.path}: {error.strerror}."
+
     @contextmanager
     def _on_disk(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            raise DiskError(f"Cannot write to {self.state.folder.path}: {error.strerror}.") from error
+            raise DiskError(self._cannot_write(error)) from error
         except (database.Damaged, sqlite3.Error) as error:
             if database.is_damage(error):
                 self._database.close()
