@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from palmgate.exchange.tombstones import Standing
 from palmgate.model.errors import PalmgateError
 from palmgate.model.hands import Hand
 from palmgate.model.recognition import Template
@@ -129,6 +130,19 @@ def test_the_door_works_on_a_full_disk_and_the_log_catches_up(door):
     assert door.relay() == ONE_UNLOCK
 
 
+def test_a_revocation_takes_effect_with_nothing_writable_and_is_stored_once_there_is_room(door):
+    door.start()
+    resource.prlimit(door.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    with pytest.raises(PalmgateError, match="until the service restarts"):
+        door.site.send(tombstones=(door.site.tombstone("tenant-1", Standing.REVOKED),))
+    door.hold_up("tenant-1")
+    wait_for(lambda: door.status()["latency_ms"] is not None)
+    resource.prlimit(door.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+    door.await_event("denied", "revoked")
+    door.stop(signal.SIGKILL)
+    assert (door.start(ready=False).status()["people"], door.relay()) == (0, ["locked"])
+
+
 @pytest.mark.parametrize("database", ["intact", "lost"])
 def test_it_starts_and_admits_on_a_full_disk(door, database):
     if database == "lost":
@@ -207,6 +221,17 @@ def test_with_no_usable_palms_it_says_why_and_a_sync_mends_it(door):
     assert door.relay() == ["locked"]
     door.site.send("tenant-1")
     door.await_relay(ONE_UNLOCK)
+
+
+def test_a_new_eye_that_finds_the_bundle_damaged_recovers_when_the_same_bundle_is_brought_again(door):
+    door.start()
+    sealed = door.site.folder.bundle.read_bytes()
+    door.site.folder.bundle.write_bytes(sealed[:-1])
+    os.kill(door.status()["eye_pid"], signal.SIGKILL)
+    door.await_event("fault", "gallery")
+    assert door.site.offer(sealed) == (1, False)
+    wait_for(door.is_ready)
+    assert door.present("tenant-1") == ("granted", "palm")
 
 
 def test_timed_rules_wait_for_a_trusted_clock_and_a_clock_step_does_not_touch_the_lock(door):

@@ -30,6 +30,7 @@ from palmgate.store.state import ReaderState
 
 PULSE_EVERY_S = 0.5
 _EXIT_PATIENCE_S = 1.5
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 2.0, 60.0
 
 
 class EyeProcess:
@@ -40,6 +41,7 @@ class EyeProcess:
         self._eye = Eye(config.recognition.budget_s, time.monotonic, self._lights.guard if self._lights else None)
         self._gallery_fault: str | None = None
         self._wanted_gallery: int | None = None
+        self._reload_at_s, self._reload_pause_s = math.inf, _FIRST_PAUSE_S
         self._frame: Frame | None = None
         self._pulse, self._pulsed_at_s = Pulse(), -math.inf
 
@@ -58,6 +60,8 @@ class EyeProcess:
         self._camera.close()
 
     def _watch(self) -> None:
+        if time.monotonic() >= self._reload_at_s:
+            self._load_gallery()
         frame = self._frame = self._camera.read()
         if frame:
             had_hand = self._eye.sight.visit is not None
@@ -83,16 +87,18 @@ class EyeProcess:
             return
         self._eye.wants_samples = order.samples
         if order.gallery != self._wanted_gallery:
-            self._wanted_gallery = order.gallery
+            self._wanted_gallery, self._reload_pause_s = order.gallery, _FIRST_PAUSE_S
             self._load_gallery()
 
     def _load_gallery(self) -> None:
         self._tell(Pulse(loading=True))
-        self._gallery_fault, self._pulsed_at_s = None, -math.inf
+        self._gallery_fault, self._pulsed_at_s, self._reload_at_s = None, -math.inf, math.inf
         try:
             self._eye.load(lambda: read_in_force(self._state, read_marks(self._state.folder.marks), True))
         except PalmgateError as error:
-            self._gallery_fault = str(error)
+            # The cause may pass or be mended with no new bundle, and until then no palm opens the door.
+            self._gallery_fault, self._reload_at_s = str(error), time.monotonic() + self._reload_pause_s
+            self._reload_pause_s = min(2 * self._reload_pause_s, _LONGEST_PAUSE_S)
         give_back_memory()
 
     def _answer(self, question: Question) -> Answer:
