@@ -31,6 +31,10 @@ def serve(state: ReaderState, config: Config, listener: Listener) -> None:
     if control.is_running(state.folder):
         raise StateInUse(f"The service is already running on {state.folder.path}.")
     with ExitStack() as cleanup:
+        # The eye needs longest to start, and does nothing but that until the loop tells it which palms to load.
+        errands, questions = Errands(), EyeQuestions()
+        eye = _start_eye(state, config, errands, questions)
+        cleanup.callback(eye.stop)
         store = cleanup.enter_context(closing(Store(state, _LOCK_PATIENCE_S)))
         pins = open_pins()
         note_outputs(config)
@@ -42,15 +46,11 @@ def serve(state: ReaderState, config: Config, listener: Listener) -> None:
         }
         records = Records(store, listener, fitted)
         records.refresh_clock()
-        errands = Errands()
         lockouts = store.facts().get("lockouts", {})
         threads = cleanup.enter_context(closing(Threads(records, errands.post)))
         controller = Controller(ControllerSettings.from_config(config), wiring, threads, time.monotonic, lockouts)
         controller.adopt(store.bundle, store.marks.used_invitations)
 
-        questions = EyeQuestions()
-        eye = _start_eye(state, config, errands, questions)
-        cleanup.callback(eye.stop)
         requests = Requests(config, records, errands, threads, eye, questions)
         cleanup.enter_context(closing(control.ControlServer(state.folder, requests.handle)))
         threads.record(Happening(Event.STARTED))

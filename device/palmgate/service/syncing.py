@@ -29,9 +29,6 @@ class RunningReader:
         facts = control.ask(self._folder, "apply", sealed_bundle).facts
         return facts["number"], facts["is_new"]
 
-    def apply(self, sealed_bundle: BinaryIO) -> None:
-        self.offer(sealed_bundle)
-
     def report(self) -> bytes:
         return control.ask(self._folder, "report").payload
 
@@ -51,9 +48,6 @@ class StoppedReader:
     def offer(self, sealed_bundle: BinaryIO) -> tuple[int, bool]:
         is_new = self._records.apply(sealed_bundle)
         return self._records.store.bundle.number, is_new
-
-    def apply(self, sealed_bundle: BinaryIO) -> None:
-        self.offer(sealed_bundle)
 
     def report(self) -> bytes:
         return self._records.report(Health())
@@ -95,7 +89,7 @@ class SshEnd:
 
     def apply(self, sealed_bundle: BinaryIO) -> None:
         with reach_reader(self._state) as reader:
-            reader.apply(sealed_bundle)
+            reader.offer(sealed_bundle)
 
     def report(self) -> bytes:
         with reach_reader(self._state) as reader:
