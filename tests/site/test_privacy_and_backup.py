@@ -93,6 +93,15 @@ def test_erase_removes_the_copy_that_a_killed_backup_left(admin):
     assert not scratch.exists()
 
 
+def test_a_door_that_has_confirmed_a_revocation_is_not_said_to_hold_or_admit_them(admin):
+    admin.people(ID)
+    front, _ = admin.door("front"), admin.door("back")
+    admin.run("revoke", ID)
+    admin.round_trip(front)
+    assert "until they are synced: back." in admin.run("revoke", ID).stdout
+    assert "until synced: back." in admin.run("erase", ID).stdout
+
+
 def test_erase_reaches_each_reader_and_lists_what_still_holds_them(admin):
     admin.run("backup", admin.folder / "before-they-came")
     admin.people(ID, "stays")

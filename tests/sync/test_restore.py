@@ -88,6 +88,22 @@ def test_a_revocation_after_a_restore_outranks_a_reinstatement_that_was_lost(adm
     assert door.knows() == [] and statuses(again) == {"tenant-1": "revoked"}
 
 
+@pytest.mark.parametrize(("command", "status"), [("revoke", "revoked"), ("suspend", "suspended")])
+def test_barring_someone_again_after_a_restore_outranks_a_reinstatement_that_was_lost(admin, command, status):
+    admin.people("tenant-1")
+    door = admin.door("front")
+    admin.run(command, "tenant-1")
+    admin.round_trip(door)
+    path = backup.make_backup(admin.site, admin.folder).path
+    admin.run("reinstate", "tenant-1")
+    admin.round_trip(door)
+    again = restored_from(path, admin)
+    assert "PENDING" in again.run(command, "tenant-1").stdout
+    again.round_trip(door)
+    again.round_trip(door)
+    assert admitted(door) == [] and statuses(again) == {"tenant-1": status}
+
+
 def test_a_folder_copied_back_by_hand_is_not_told_that_its_changes_arrived(admin):
     admin.people("tenant-1", "tenant-2")
     door = admin.door("front")
@@ -98,9 +114,11 @@ def test_a_folder_copied_back_by_hand_is_not_told_that_its_changes_arrived(admin
     first.run("revoke", "tenant-1")
     first.round_trip(door)
 
-    # Both copies call their bundle number 1, so the door takes this one for the one in force.
+    # Both copies call their bundle number 1, so the door refuses the second.
     copy.run("revoke", "tenant-2")
-    assert copy.round_trip(door).unconfirmed[0].urgent
+    copy.sync()
+    assert "different bundle" in door.visit(copy.stick)[0]
+    assert copy.sync().unconfirmed[0].urgent
     assert door.knows() == ["tenant-2"]
     assert copy.round_trip(door).unconfirmed == []
     assert door.knows() == [] and people.get_person(copy.site, "tenant-1").status == "revoked"

@@ -54,7 +54,7 @@ def erase(context: typer.Context, person: PersonArgument, yes: YesOption = False
     remains = privacy.erase(site, person)
     show(f"Erased {person} from the site.")
     if remains.readers:
-        shout(f"PENDING: these readers hold them, and admit them, until synced: {', '.join(remains.readers)}.")
+        shout(f"PENDING: these readers may hold and admit them until synced: {', '.join(remains.readers)}.")
     if remains.removed_readers:
         show(f"These removed readers may hold them until their cards are wiped: {', '.join(remains.removed_readers)}.")
     if remains.backups:

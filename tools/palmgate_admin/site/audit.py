@@ -85,7 +85,8 @@ def doors_holding(site: Site, token: str) -> set[int]:
         rows = db.execute(
             """
             SELECT serial FROM reader WHERE removed_ms IS NULL AND (
-                EXISTS (SELECT 1 FROM admission WHERE reader = reader.serial AND (
+                NOT EXISTS (SELECT 1 FROM tombstone WHERE token = :token AND standing IN ('revoked', 'erased'))
+                AND EXISTS (SELECT 1 FROM admission WHERE reader = reader.serial AND (
                     group_name = :everyone OR group_name IN (SELECT group_name FROM membership WHERE token = :token)))
                 OR EXISTS (SELECT 1 FROM pending WHERE reader = reader.serial AND token = :token)
                 OR EXISTS (SELECT 1 FROM pending WHERE reader = reader.serial AND action IN (:edit, :restore, :resend))

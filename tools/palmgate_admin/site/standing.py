@@ -41,7 +41,8 @@ def reinstate(site: Site, person_id: str) -> Person:
 
 
 def _set_standing(site: Site, person: Person, standing: Standing) -> Person:
-    if standing_of(person) is not standing:
+    # A bar is always signed afresh: a restored site may not know that the one it holds was lifted since.
+    if standing is not Standing.ACTIVE or standing_of(person) is not standing:
         pronounce(site, person.token, standing)
     return get_person(site, person.id)
 
@@ -75,8 +76,9 @@ def learn(site: Site, tombstones: Iterable[Tombstone], source: str) -> list[tupl
 def _apply(site: Site, tombstone: Tombstone, detail: str = "") -> None:
     with site.writing() as db:
         doors = audit.doors_holding(site, tombstone.token)
-        audit.record(site, _ACTIONS[tombstone.standing], detail, token=tombstone.token, doors=doors)
         db.execute("INSERT OR REPLACE INTO tombstone VALUES (?, ?, ?, ?)", astuple(tombstone))
+        doors |= audit.doors_holding(site, tombstone.token)
+        audit.record(site, _ACTIONS[tombstone.standing], detail, token=tombstone.token, doors=doors)
         if tombstone.standing is Standing.ERASED:
             _shred(site, tombstone.token)
         palms.note_gallery_change(site)
