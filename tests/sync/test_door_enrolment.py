@@ -85,3 +85,17 @@ def test_one_reader_cannot_answer_anothers_invitation(admin, front):
     admin.round_trip(back)
     capture(back, front.bundle().session.invitations[0])
     assert sum(door.captures for door in admin.round_trip(back).doors) == 0
+
+
+def test_a_new_session_keeps_captures_that_the_door_has_yet_to_send(admin, front):
+    first, second = front.bundle().session.invitations
+    front.visit(admin.stick)
+    capture(front, first)
+    admin.run("door", "open", "front", "visitor")
+    assert admin.round_trip(front).doors[0].captures == 1
+    assert [each.person for each in front.bundle().session.invitations] == ["visitor"]
+    listed = door_enrolment.list_invitations(admin.site)
+    assert [(each.person, bool(each.captured)) for each in listed] == [("tenant-1", True), ("visitor", False)]
+
+    capture(front, second, person=2)
+    assert admin.round_trip(front).doors[0].captures == 0

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 DEFAULT_LIFETIME = timedelta(hours=24)
 MAX_LIFETIME = timedelta(days=30)
 MAX_INVITATIONS = 1000
+REPLACED = ""
+"""In place of a session's ID, once another has replaced it. The door may still hold captures made in it."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def open_session(
         people = {each.token: each for each in (find_person(site, id_) or add_person(site, id_) for id_ in person_ids)}
         if revoked := [each.id for each in people.values() if each.status is Status.REVOKED]:
             raise PalmgateError(f"{revoked[0]} is revoked. Reinstate them first.")
-        _withdraw(site, reader.serial)
+        db.execute("UPDATE invitation SET session = ? WHERE reader = ?", (REPLACED, reader.serial))
         session, expires_ms = secrets.token_hex(8), site.now_ms() + round(lifetime.total_seconds() * 1000)
         codes = secrets.SystemRandom().sample(range(10**5, 10**6), len(people))
         db.executemany(
@@ -68,11 +70,21 @@ def open_session(
 
 def close_session(site: Site, reader_name: str) -> None:
     """Captures that have not yet come back will be thrown away."""
-    with site.writing():
+    with site.writing() as db:
         reader = get_reader(site, reader_name)
-        if not _withdraw(site, reader.serial):
+        if not db.execute("DELETE FROM invitation WHERE reader = ? AND captured_ms IS NULL", (reader.serial,)).rowcount:
             raise NotFound(f"No session is open at {reader.name}.")
         audit.record(site, audit.Action.CLOSE_SESSION, reader=reader.serial, doors=[reader.serial])
+
+
+def forget_replaced(site: Site, reader: int) -> None:
+    """Call it after storing a report's captures. A door that has confirmed the new session has none still to send."""
+    with site.writing() as db:
+        db.execute(
+            "DELETE FROM invitation WHERE reader = ? AND session = ? AND captured_ms IS NULL "
+            "AND NOT EXISTS (SELECT 1 FROM pending WHERE reader = invitation.reader AND action = ?)",
+            (reader, REPLACED, audit.Action.OPEN_SESSION.value),
+        )
 
 
 def list_invitations(site: Site) -> list[Invited]:
@@ -82,8 +94,10 @@ def list_invitations(site: Site) -> list[Invited]:
         rows = db.execute(
             """
             SELECT invitation.id, person.id, reader.name, code, expires_ms, captured_ms, live, seen
-            FROM invitation JOIN person USING (token) JOIN reader ON reader.serial = reader ORDER BY invitation.rowid
-            """
+            FROM invitation JOIN person USING (token) JOIN reader ON reader.serial = reader
+            WHERE session != ? OR captured_ms IS NOT NULL ORDER BY invitation.rowid
+            """,
+            (REPLACED,),
         )
         invited = []
         for id_, person, reader, code, expires_ms, captured_ms, live, seen in rows:
@@ -142,8 +156,3 @@ def _discard(site: Site, invitation_id: str) -> None:
         token = _captured(site, invitation_id)[0]
         db.execute("DELETE FROM sample WHERE token = ? AND invitation = ?", (token, invitation_id))
         db.execute("DELETE FROM invitation WHERE id = ?", (invitation_id,))
-
-
-def _withdraw(site: Site, reader: int) -> int:
-    with site.writing() as db:
-        return int(db.execute("DELETE FROM invitation WHERE reader = ? AND captured_ms IS NULL", (reader,)).rowcount)

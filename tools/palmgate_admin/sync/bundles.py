@@ -10,6 +10,7 @@ from palmgate.model.recognition import Template
 from palmgate.model.rules import Pass
 from palmgate_admin.site import audit, palms, rules
 from palmgate_admin.site.database import Site
+from palmgate_admin.site.door_enrolment import REPLACED
 from palmgate_admin.site.methods import Progress, no_progress, upgrade_templates
 from palmgate_admin.site.readers import Reader, get_reader
 from palmgate_admin.site.settings import recognition_of
@@ -89,10 +90,10 @@ def _session(site: Site, reader: Reader) -> EnrolmentSession | None:
             """
             SELECT session, expires_ms, invitation.id, person.id, token, code
             FROM invitation JOIN person USING (token) LEFT JOIN tombstone USING (token)
-            WHERE reader = ? AND captured_ms IS NULL AND expires_ms > ? AND standing IS NOT 'revoked'
+            WHERE reader = ? AND session != ? AND captured_ms IS NULL AND expires_ms > ? AND standing IS NOT 'revoked'
             ORDER BY invitation.rowid
             """,
-            (reader.serial, site.now_ms()),
+            (reader.serial, REPLACED, site.now_ms()),
         ).fetchall()
     return EnrolmentSession(rows[0][0], rows[0][1], tuple(Invitation(*row[2:]) for row in rows)) if rows else None
 

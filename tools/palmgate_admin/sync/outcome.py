@@ -12,6 +12,8 @@ class DoorOutcome:
     reader: str
     reported: bool = False
     """Whether a new report came from it."""
+    repeated: bool = False
+    """Whether its report was the last one collected, as on a stick that has not been back to the door."""
     log_rows: int = 0
     captures: int = 0
     bundle: int | None = None

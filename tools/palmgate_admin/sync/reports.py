@@ -9,7 +9,7 @@ from palmgate.exchange.enrolment import DoorCapture, open_capture
 from palmgate.exchange.report import Report, open_report
 from palmgate.exchange.tombstones import Standing
 from palmgate.model.events import Event, LogRow
-from palmgate_admin.site import audit, palms, standing
+from palmgate_admin.site import audit, door_enrolment, palms, standing
 from palmgate_admin.site.database import Site
 from palmgate_admin.site.names import printable
 from palmgate_admin.site.readers import Reader, get_reader
@@ -31,7 +31,9 @@ def collect(site: Site, reader: Reader, stream: BinaryIO, outcome: DoorOutcome, 
         outcome.log_rows += len(new_rows)
         outcome.warnings += [f"{fault.capitalize()}." for fault in faults] + _noteworthy(new_rows)
         if report.number <= reader.last_report and report.bundle_number <= reader.bundle_in_force:
-            outcome.warnings += _replay_warnings(report, reader, len(new_rows))
+            outcome.repeated = report.number == reader.last_report
+            if not outcome.repeated:
+                outcome.warnings.append(_replay_warning(report, reader, len(new_rows)))
             return
         outcome.reported = True
         learned = standing.learn(site, report.tombstones, reader.name)
@@ -39,18 +41,15 @@ def collect(site: Site, reader: Reader, stream: BinaryIO, outcome: DoorOutcome, 
         _confirm(site, reader, report, confirms_to)
         for capture in captures:
             _store_capture(site, reader, capture, outcome)
+        door_enrolment.forget_replaced(site, reader.serial)
         _note_contact(site, reader, report, [capture.invitation for capture in captures], live)
     if any(state is Standing.ERASED for _, state in learned):
         standing.flush_erased(site)
 
 
-def _replay_warnings(report: Report, reader: Reader, new_rows: int) -> list[str]:
-    if report.number == reader.last_report:
-        return [
-            f"Report {report.number} was already collected, and is refused as a replay. Nothing new from this door."
-        ]
+def _replay_warning(report: Report, reader: Reader, new_rows: int) -> str:
     kept = f" Only its {new_rows} log rows that were missing are kept." if new_rows else ""
-    return [f"Report {report.number} is refused as a replay: it is older than report {reader.last_report}.{kept}"]
+    return f"Report {report.number} is refused as a replay: it is older than report {reader.last_report}.{kept}"
 
 
 def _describe(learned: list[tuple[str | None, Standing]]) -> list[str]:
