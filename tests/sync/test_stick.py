@@ -126,11 +126,22 @@ def test_a_replayed_report_is_refused_and_changes_nothing(admin):
     old = report_path(admin, door).read_bytes()
     admin.round_trip(door)
     before = admin.lines("status")
-    assert "already collected" in admin.run("sync", "--folder", admin.stick).stderr
+    again = admin.run("sync", "--folder", admin.stick)
+    assert "already collected" in again.stdout and again.stderr == ""
     report_path(admin, door).write_bytes(old)
     assert "refused as a replay" in admin.run("sync", "--folder", admin.stick).stderr
     assert admin.lines("status") == before
     assert len(admin.lines("log", "--outcome", "denied")) == 1
+
+
+def test_naming_the_folder_on_the_stick_is_the_same_as_naming_the_stick(admin):
+    admin.people("tenant-1")
+    door = admin.door("front")
+    admin.round_trip(door)
+    admin.run("revoke", "tenant-1")
+    admin.run("sync", "--folder", admin.stick / "palmgate")
+    door.visit(admin.stick)
+    assert door.knows() == []
 
 
 def test_a_stolen_reader_cannot_reinstate_or_erase_anyone(admin):

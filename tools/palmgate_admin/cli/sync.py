@@ -127,6 +127,8 @@ def _show_outcome(outcome: "DoorOutcome", bundle_is: str) -> None:
     done = []
     if outcome.reported or outcome.log_rows:
         done.append(f"report collected, {counted(outcome.log_rows, 'new log row')}")
+    elif outcome.repeated:
+        done.append("its report was already collected")
     if outcome.captures:
         done.append(f"{counted(outcome.captures, 'capture')} to review")
     if outcome.bundle:

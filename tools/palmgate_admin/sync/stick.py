@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from palmgate.exchange.stick import Stick
+from palmgate.exchange.stick import FOLDER_NAME, Stick
 from palmgate.model.errors import PalmgateError
 from palmgate_admin.site.database import Site
 from palmgate_admin.site.methods import Progress, no_progress
@@ -22,7 +22,7 @@ def sync_folder(
     When it returns, the stick is safe to pull. A fault at one door does not stop the others.
     """
     chosen = choose_readers(site, names)
-    stick, warnings = Stick(folder), _make_if_missing(folder)
+    stick, warnings = Stick(_root_of(folder)), _make_if_missing(folder)
     outcomes = {reader.name: DoorOutcome(reader.name) for reader in chosen}
     # Reports come first, so that what one door remembers reaches the others' bundles.
     for reader in list_readers(site):
@@ -43,6 +43,13 @@ def sync_folder(
         else:
             outcome.bundle, outcome.palms = bundle.number, bundle.palms
     return conclude(site, list(outcomes.values()), warnings + issuer.warnings)
+
+
+def _root_of(folder: Path) -> Path:
+    """An admin may pick the stick's own `palmgate` folder. No door would look in another one inside it."""
+    whole = folder.absolute()
+    is_ours = whole.name.lower() == FOLDER_NAME and any(whole.glob(f"{'[0-9a-f]' * 32}.bundle"))
+    return whole.parent if is_ours else folder
 
 
 def _make_if_missing(folder: Path) -> list[str]:
