@@ -23,6 +23,13 @@ def named(admin, *paths, expect=0):
     return [line["person"] or line["decision"] for line in admin.lines("identify", *paths, expect=expect)]
 
 
+def test_a_photo_is_not_taken_for_a_forgotten_id(admin, monkeypatch):
+    names = [path.name for path in admin.photos(1, (0, 1))]
+    monkeypatch.chdir(admin.folder / "photos")
+    assert "ID before the photos" in admin.run("enrol", *names, *CONSENT, expect=2).stderr
+    assert admin.lines("people", "list") == []
+
+
 def test_an_enrolled_palm_is_named_until_it_is_revoked(admin):
     admin.run("enrol", "tenant-1", *admin.photos(1, (0, 1)), *CONSENT)
     probes = [*admin.photos(1, [2]), *admin.photos(2)]

@@ -36,8 +36,12 @@ def enrol(
     sources = bool(images) + (folder is not None) + (webcam is not None)
     if sources != 1 or (person is None) == (folder is None):
         raise typer.BadParameter("give ID IMAGE..., or ID --webcam N, or --folder DIR")
+    from palmgate.vision.images import SUFFIXES
     from palmgate_admin.site.recogniser import Recogniser, checked_consent
 
+    # Otherwise the palm would open doors under a file's name, and revoking its owner would not stop it.
+    if person and Path(person).suffix.lower() in SUFFIXES and Path(person).is_file():
+        raise typer.BadParameter("the first argument is a photo: put the person's ID before the photos")
     checked_consent(consent)
     site = unlock(context)
     recogniser = Recogniser(site, terminal.progress("Rebuilding templates"))
