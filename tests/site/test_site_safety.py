@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from palmgate.model.errors import PalmgateError
-from palmgate_admin.cli.main import app
+from palmgate_admin.cli.main import app, main
 from palmgate_admin.site import database, lifecycle, people, schema
 from palmgate_admin.site.vault import WrongPassphrase
 from tests.support.admin import PASSPHRASE
@@ -133,6 +133,15 @@ def test_two_commands_killed_at_once_lose_nothing_acknowledged_and_leave_no_half
     assert all(f"{person_id[:-1]}{half}" in ids for person_id in ids for half in "ab")
     with admin.site.reading() as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+def test_a_command_with_standard_input_closed_says_what_it_needs(admin, monkeypatch, capsys):
+    monkeypatch.delenv("PALMGATE_PASSPHRASE", raising=False)
+    monkeypatch.setattr(sys, "argv", ["palmgate-admin", "--site", str(admin.site.folder), "status"])
+    monkeypatch.setattr(sys, "stdin", None)
+    with pytest.raises(SystemExit, match="1"):
+        main()
+    assert "Set PALMGATE_PASSPHRASE" in capsys.readouterr().err
 
 
 def test_help_loads_nothing_heavy():

@@ -90,6 +90,8 @@ def main() -> None:
     # A name that the terminal's encoding lacks must not stop a command.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    if sys.stdin is None:  # It was closed, as by a scheduler.
+        sys.stdin = io.StringIO()
     app()
 
 
