@@ -30,6 +30,9 @@ SAVED = {
     "old Mac": CLEAN.replace("\n", "\r").encode(),
     "title": ("People, 2027\n\nID,printed today\n" + CLEAN + ",,,,\n \n").encode(),
     "header in words": CLEAN.replace(HEADER, "ID ,Full name,Groups,Valid From,Valid until (inclusive)\n").encode(),
+    "from and to": CLEAN.replace(HEADER, "ID,Name,Group,From,To\n").encode(),
+    "start and end": CLEAN.replace(HEADER, "ID,Name,Group,Start,End\n").encode(),
+    "first and last day": CLEAN.replace(HEADER, "ID,Name,Group,First day,Last day\n").encode(),
     "spaces": CLEAN.replace(",", " , ").replace("Night ,", "Night,").encode(),
     "day first": CLEAN.replace("2027-01-02", "02/01/2027").replace("2027-12-31", "31/12/2027").encode(),
     "month first": CLEAN.replace("2027-01-02", "1/2/27").replace("2027-12-31", "12/31/27").encode(),
@@ -177,3 +180,9 @@ def test_any_rows_give_people_or_errors_and_never_a_crash(body):
     except PalmgateError:
         return
     assert all(row.id for row in file.rows) and all(error.row > 1 for error in file.errors)
+
+
+def test_a_status_typed_into_an_export_is_not_passed_over_in_silence(admin):
+    admin.people("stays", "leaves")
+    (path := admin.folder / "people.csv").write_text("id,Status\nstays,Active\nleaves,Revoked\nnew,left\nother\n")
+    assert "ignores the status column: leaves, new." in admin.run("people", "import", path).stderr

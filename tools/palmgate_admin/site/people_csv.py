@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from palmgate.model.errors import PalmgateError
 from palmgate_admin.site.dates import DateOrder, order_shown_by, parse_date
@@ -16,8 +16,11 @@ _SPELLINGS = {
     "id": ("id", "personid"),
     "name": ("name", "fullname"),
     "groups": ("groups", "group"),
-    "valid_from": ("validfrom", "from", "startdate"),
-    "valid_until": ("validuntil", "until", "validto", "validthrough", "enddate", "expires", "expiry", "expirydate"),
+    "valid_from": ("validfrom", "from", "fromdate", "datefrom", "start", "startdate", "firstday"),
+    "valid_until": (
+        *("validuntil", "until", "validto", "to", "todate", "dateto", "validtill", "till", "validthrough"),
+        *("end", "enddate", "lastday", "expires", "expiry", "expirydate", "expiration", "expirationdate"),
+    ),
 }
 _COLUMN_OF = {spelling: column for column, spellings in _SPELLINGS.items() for spelling in spellings}
 _ORDER_ADVICE = ", or say in which order the file's dates are"
@@ -40,6 +43,8 @@ class PersonRow:
     id: str
     details: Details
     """Only the columns that the file has. An empty cell clears its field."""
+    status: str = ""
+    """What an export's `status` column says. An import never acts on it."""
 
 
 @dataclass
@@ -59,6 +64,7 @@ def read_people(data: bytes, dates: DateOrder | None = None, encoding: str | Non
     date_places = [places[column] for column in ("valid_from", "valid_until") if column in places]
     dates = dates or order_shown_by(cells[place] for _, cells in table.rows for place in date_places if cells[place:])
     width = max(place for place, title in enumerate(table.header) if title) + 1
+    status_place = next((place for place, title in enumerate(table.header) if _letters(title) == "status"), None)
     first_rows: dict[str, int] = {}
     for number, cells in table.rows:
         if any(cells[len(table.header) :]):
@@ -70,7 +76,7 @@ def read_people(data: bytes, dates: DateOrder | None = None, encoding: str | Non
             if row and (first := first_rows.setdefault(key_of(row.id), number)) != number:
                 result.errors.append(RowError(number, "id", f'"{row.id}" is also in row {first}.'))
             elif row:
-                result.rows.append(row)
+                result.rows.append(row if status_place is None else replace(row, status=key_of(cells[status_place])))
     if table.encoding == "cp1252":
         result.notes.append('Read as Western European text. If names look wrong, save the file as "CSV UTF-8".')
     return result

@@ -1,5 +1,6 @@
 """Applying a CSV list of people: all of it or none."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -42,6 +43,7 @@ def import_people(
     with site.reading() if dry_run else site.writing():
         known = {key_of(person.id): person for person in people.list_people(site).people}
         to_write = _plan(site, file.rows, known, result)
+        result.notes += _status_notes(file.rows, known)
         result.errors.sort(key=lambda error: error.row)
         if dry_run or result.errors:
             return result
@@ -59,7 +61,7 @@ def _plan(site: Site, rows: list[PersonRow], known: dict[str, Person], result: I
     group_count = len(spellings)
     listed = {key_of(row.id) for row in rows}
     zero_padded = {key.lstrip("0"): key for key in known.keys() - listed if key.isdigit()}
-    to_write, barred = [], []
+    to_write = []
     for row in rows:
         person = known.get(key_of(row.id))
         if person is None and row.id in zero_padded:
@@ -83,13 +85,23 @@ def _plan(site: Site, rows: list[PersonRow], known: dict[str, Person], result: I
             to_write.append(row)
         else:
             result.unchanged += 1
-        if person and person.status in (Status.REVOKED, Status.SUSPENDED):
-            barred.append(person.id)
     result.new_groups = list(spellings.values())[group_count:]
-    if barred:
-        more = f" and {len(barred) - 10} more" if len(barred) > 10 else ""
-        result.notes.append(f"Still revoked or suspended, though listed: {', '.join(barred[:10])}{more}.")
     return to_write
+
+
+def _status_notes(rows: list[PersonRow], known: dict[str, Person]) -> Iterator[str]:
+    """An import changes nobody's standing, so name everyone for whom the file seems to expect that."""
+    barred = {key for key, person in known.items() if person.status in (Status.REVOKED, Status.SUSPENDED)}
+    unremarkable = ("", Status.ACTIVE, Status.EXPIRED, Status.NOT_YET_VALID)
+    notes = {
+        "Still revoked or suspended, though listed": [row.id for row in rows if key_of(row.id) in barred],
+        "NOT revoked or suspended, because an import ignores the status column": [
+            row.id for row in rows if row.status not in unremarkable and key_of(row.id) not in barred
+        ],
+    }
+    for note, ids in notes.items():
+        if ids:
+            yield f"{note}: {', '.join(ids[:10])}{f' and {len(ids) - 10} more' if len(ids) > 10 else ''}."
 
 
 def _details(person: Person | None) -> Details:
