@@ -27,7 +27,7 @@ def distributions(table: ScoreTable, thresholds: Sequence[float]) -> bytes:
             shares = 100 * np.histogram(scores, bins)[0] / max(len(scores), 1)
             label = f"{name}: {len(scores):,} scored"
             axes.stairs(shares, bins, fill=not hatch, hatch=hatch, color=colour, alpha=0.75, label=label)
-        axes.axvline(max(thresholds), color=_INK, linestyle="--", linewidth=1, label="Default threshold")
+        axes.axvline(max(thresholds), ymax=0.75, color=_INK, linestyle="--", linewidth=1, label="Default threshold")
         axes.set_ylim(top=axes.get_ylim()[1] * 1.3)
         axes.legend(frameon=False, loc="upper left")
     return _svg(axes.figure)
