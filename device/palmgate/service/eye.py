@@ -12,6 +12,7 @@ from palmgate.model.recognition import Outcome
 from palmgate.recognition.enrolment import take_sample
 from palmgate.recognition.pipeline import Pipeline
 from palmgate.recognition.visit import Sight, Visits
+from palmgate.service.memory import give_back_memory
 from palmgate.service.messages import Verdict
 
 RELAY_MARGIN_S = 0.05
@@ -71,6 +72,7 @@ class Eye:
         while templates:
             gallery.add(templates[-_BATCH:])
             del templates[-_BATCH:]
+            give_back_memory()
         self.watcher.gallery, self.gallery_number = gallery, number
 
     def see(self, frame: Frame) -> Verdict | None:
