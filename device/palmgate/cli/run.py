@@ -5,14 +5,16 @@ import sys
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from palmgate.cli.running import DEFAULT_CONFIG, ConfigOption, JsonOption, say, state_path
 from palmgate.model.errors import PalmgateError
-from palmgate.model.events import Happening
-from palmgate.model.rules import Moment
+
+if TYPE_CHECKING:
+    from palmgate.model.events import Happening
+    from palmgate.model.rules import Moment
 
 commands = typer.Typer()
 
@@ -87,7 +89,7 @@ def _replay(state_folder: Path, frames: Path, config: Path | None, as_json: bool
         raise PalmgateError("\n".join(unreadable))
 
 
-def _print_event(as_json: bool, happening: Happening, moment: Moment, frame: int | None = None) -> None:
+def _print_event(as_json: bool, happening: "Happening", moment: "Moment", frame: int | None = None) -> None:
     person = happening.holder.person if happening.holder else None
     if as_json:
         fields = {"event": happening.event, "frame": frame, "person": person, "reason": happening.reason}

@@ -9,7 +9,6 @@ import typer
 from palmgate.cli.running import JsonOption, state_path
 from palmgate.hardware import system
 from palmgate.model.errors import PalmgateError
-from palmgate.model.events import Reason
 from palmgate.service import control
 from palmgate.store.folder import StateFolder
 
@@ -47,6 +46,7 @@ def set_time(
     from zoneinfo import ZoneInfo
 
     from palmgate.hardware.clock import SLACK_S
+    from palmgate.model.events import Reason
     from palmgate.service.syncing import reach_reader
     from palmgate.store.in_force import read_in_force
     from palmgate.store.marks import read_marks
