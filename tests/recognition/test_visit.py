@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -74,6 +75,18 @@ def test_coaching_does_not_use_up_the_budget(pipeline):
     *coached, decided = Watch(pipeline).sights([TENANT // 12] * 20 + [TENANT])
     assert (coached[-1].advice, coached[-1].usable_at_s) == (Retry.TOO_DARK, None)
     assert decided.verdict.person == "tenant-1"
+
+
+def test_a_hand_that_is_slow_to_arrive_keeps_its_budget_and_is_tried_as_it_stops(pipeline):
+    def moved(palm, across_px):
+        return replace(palm, to_image=np.array([[1, 0, across_px], [0, 1, 0], [0, 0, 1]]) @ palm.to_image)
+
+    palm = found()["tenant"]
+    script = iter([moved(palm, 50 + 40 * (step % 2)) for step in range(15)] + [palm, palm])
+    pipeline.follow = lambda image: next(script)
+    *arriving, at_rest = Watch(pipeline).sights([TENANT] * 17)
+    assert {(sight.advice, sight.verdict) for sight in arriving[1:]} == {(Retry.HOLD_STILL, None)}
+    assert at_rest.verdict.person == "tenant-1"
 
 
 def test_an_empty_view_seldom_runs_the_detector(pipeline):

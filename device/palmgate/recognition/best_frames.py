@@ -30,6 +30,8 @@ class BestFrames:
         patch = newest.patch.astype(np.float32)
         lines = _lines(patch)
         laid = [moved for _, kept in self._kept if (moved := _laid_over(lines, kept)) is not None]
+        if not laid:
+            return newest
         # Black outside the picture, which matchers leave out as they do deep shadow.
         mean = np.mean([patch, *laid], axis=0) * newest.in_picture(CROP_PX, MARGIN_PX)
         return Palm(mean.round().astype(np.uint8), _TO_PATCH, newest.hand)

@@ -18,7 +18,7 @@ from palmgate.vision.motion import MotionGate
 GONE_AFTER_S = 0.5
 """A hand lost for less than this is still the same visit."""
 _MAX_PALM_SIDES_PER_S = 2.5  # Faster than this, the hand is still arriving.
-_TRIES_SPAN = 0.7  # The share of the budget over which tries are spread.
+_BETWEEN_TRIES = 0.19  # Of the budget, so that the last try still has time to finish.
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,11 @@ class _Visit:
     number: int
     seen_at_s: float
     last_place: tuple[float, Palm] | None = None
+    has_rested: bool = False
     usable_at_s: float | None = None
     frames: BestFrames = field(default_factory=BestFrames)
     tries: int = 0
+    next_try_s: float = -math.inf
     closest: Identification | None = None
     decided: bool = False
 
@@ -68,6 +70,9 @@ class Visits:
         visit.seen_at_s = frame.at_s
         if isinstance(found, Palm) and _is_moving(visit, found, frame.at_s):
             found = Retry.HOLD_STILL
+            if not (visit.has_rested or visit.decided):
+                # One frame cannot show movement, so the first was tried. It was not yet a usable hand.
+                visit.usable_at_s, visit.next_try_s, visit.frames = None, -math.inf, BestFrames()
 
         if isinstance(found, Retry):
             advice = None if visit.decided else found
@@ -86,12 +91,12 @@ class Visits:
     def _try(self, visit: _Visit, palm: Palm, now_s: float) -> Identification | None:
         if visit.usable_at_s is None:
             visit.usable_at_s = now_s
-        next_try_s = visit.usable_at_s + visit.tries / (TRIES_PER_VISIT - 1) * _TRIES_SPAN * self._budget_s
-        if now_s < next_try_s:
+        if now_s < visit.next_try_s:
             visit.frames.offer(palm)
             return self._verdict_if_late(visit)
 
         visit.tries += 1
+        visit.next_try_s = now_s + _BETWEEN_TRIES * self._budget_s
         result = self.gallery.identify(visit.frames.combined_with(palm), out_of_time=lambda: self._is_late(visit))
         if result.decision is Outcome.MATCH:
             return _close(visit, Identification.retry(Retry.OVERRUN) if self._is_late(visit) else result)
@@ -124,4 +129,6 @@ def _is_moving(visit: _Visit, palm: Palm, now_s: float) -> bool:
         return False
     then_s, earlier = before
     moved_px = math.dist(palm.corners().mean(axis=0), earlier.corners().mean(axis=0))
-    return moved_px > _MAX_PALM_SIDES_PER_S * palm.side_px * max(now_s - then_s, 1 / 30)
+    is_moving = moved_px > _MAX_PALM_SIDES_PER_S * palm.side_px * max(now_s - then_s, 1 / 30)
+    visit.has_rested |= not is_moving
+    return is_moving
