@@ -1,6 +1,9 @@
 """The two MediaPipe hand models on LiteRT: one finds a palm, the other marks 21 landmarks on the hand."""
 
 import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import cv2
@@ -26,7 +29,8 @@ class Network:
 
     def __init__(self, model: model_files.ModelFile) -> None:
         self._interpreter = Interpreter(model_path=str(model_files.model_path(model)), num_threads=1)
-        self._interpreter.allocate_tensors()
+        with _without_standard_error():
+            self._interpreter.allocate_tensors()
         self._input = self._interpreter.tensor(self._interpreter.get_input_details()[0]["index"])
         self._outputs = {output["name"]: output["index"] for output in self._interpreter.get_output_details()}
 
@@ -40,6 +44,17 @@ class Network:
         np.multiply(rgb, np.float32(1 / 255), out=self._input()[0])
         self.invoke()
         return [self._interpreter.get_tensor(self._outputs[name])[0] for name in outputs]
+
+
+@contextmanager
+def _without_standard_error() -> Iterator[None]:
+    """LiteRT announces its delegate there, from C++, and has no setting to stop it. Its errors are raised."""
+    with open(os.devnull, "wb") as nowhere, os.fdopen(os.dup(2), "wb") as before:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(before.fileno(), 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +116,7 @@ class PalmDetector:
         scale = look.zoom * _DETECTOR_PX / size.max()
         shrunk = _shrink(image, np.maximum(np.round(scale * size), 1).astype(int))
         offset = (_DETECTOR_PX - np.array(shrunk.shape[1::-1])) // 2
-        centring = np.column_stack([np.eye(2), offset])
-        square = cv2.warpAffine(shrunk, centring, (_DETECTOR_PX, _DETECTOR_PX), flags=cv2.INTER_NEAREST)
+        square = _placed(shrunk, offset)
         geometry, logits = self.network.run(square, _MAX_GAIN if look.brighten else 1, "Identity", "Identity_1")
         best = logits.max()
         found = np.flatnonzero(logits[:, 0] >= max(_DOUBTFUL_LOGIT, min(best - 0.5, 0)))
@@ -146,7 +160,16 @@ def _anchor_grid(cells: int, repeats: int) -> Array:
 
 def _shrink(image: Image, size: Array) -> Image:
     """Sample at twice the size and average: much quicker than averaging every pixel of a large frame."""
-    return cv2.resize(cv2.resize(image, (2 * size).tolist()), size.tolist(), interpolation=cv2.INTER_AREA)
+    doubled = cv2.resize(image, (2 * size).tolist())
+    return cv2.resize(doubled, size.tolist(), interpolation=cv2.INTER_AREA)
+
+
+def _placed(image: Image, offset: Array) -> Image:
+    """The detector's square, with the picture at this offset: padded with black, or cut where it overflows."""
+    (cut_x, cut_y), (left, top) = np.maximum(-offset, 0), np.maximum(offset, 0).tolist()
+    inside = image[cut_y : cut_y + _DETECTOR_PX, cut_x : cut_x + _DETECTOR_PX]
+    bottom, right = _DETECTOR_PX - top - inside.shape[0], _DETECTOR_PX - left - inside.shape[1]
+    return cv2.copyMakeBorder(inside, top, bottom, left, right, cv2.BORDER_CONSTANT)
 
 
 def _merge_with_best(boxes: Array, logits: Array) -> Array:

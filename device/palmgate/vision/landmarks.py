@@ -50,7 +50,7 @@ class LandmarkLocator:
         if detection is None:
             return None
         landmarks = self.reader.read(image, detection.view)
-        if landmarks is None or (detection.is_sure and isinstance(_palm(image, landmarks), Palm)):
+        if landmarks is None or (detection.is_sure and isinstance(_open_hand(landmarks), Hand)):
             return landmarks
         return self._settle(image, landmarks)
 
@@ -68,8 +68,13 @@ class LandmarkLocator:
 
 
 def _palm(image: Image, landmarks: Landmarks) -> Palm | Retry:
-    points = landmarks.points
-    from_wrist = points - points[WRIST]
+    hand = _open_hand(landmarks)
+    return hand if isinstance(hand, Retry) else Palm(image, fit_crop(landmarks.points, hand), hand, landmarks.points)
+
+
+def _open_hand(landmarks: Landmarks) -> Hand | Retry:
+    """Which hand it is, if it is open with its palm to the camera."""
+    from_wrist = landmarks.points - landmarks.points[WRIST]
     reach = np.hypot(*from_wrist.T)
     if (reach[FINGERTIPS] <= _MIN_FINGER_REACH * reach[KNUCKLES]).any():
         return Retry.OPEN_HAND
@@ -79,8 +84,7 @@ def _palm(image: Image, landmarks: Landmarks) -> Palm | Retry:
     is_right = index_x * little_y - index_y * little_x < 0
     if is_right != (landmarks.right_hand_odds > 0.5):
         return Retry.TURN_OVER
-    hand = Hand.RIGHT if is_right else Hand.LEFT
-    return Palm(image, fit_crop(points, hand), hand, points)
+    return Hand.RIGHT if is_right else Hand.LEFT
 
 
 def _draw_landmarks(image: Image, points: Array) -> Image:

@@ -15,8 +15,9 @@ from palmgate.model.arrays import Array
 
 BLOCKS = 16
 BLOCK_BYTES = 64
-REFINEMENTS = 2
 
+_REFINEMENTS = 2
+_SETTLED_PX = 1.5
 _BLOCK_SIDE = 8
 _CHANCE = BLOCK_BYTES * 4  # Unrelated blocks differ in half their bits.
 _REACH = 6  # The furthest that a block is shifted, in codes.
@@ -67,10 +68,13 @@ class Aligner:
 
     def refine(self, template: Array, warp: Array) -> Array:
         repeated = np.repeat(template, 25, axis=0)
-        for _ in range(REFINEMENTS):
+        for _ in range(_REFINEMENTS):
             shifted = COARSE.codes(self._coarse, warp, margin=2).take(_block_indices(2))
             differences = hamming.row_by_row(shifted.reshape(-1, BLOCK_BYTES), repeated)
-            warp = _warp_through_peaks(_agreement(differences).reshape(BLOCKS, 5, 5), _CENTRE_TERMS @ warp)
+            moves_px = _CENTRE_TERMS @ warp
+            warp = _warp_through_peaks(_agreement(differences).reshape(BLOCKS, 5, 5), moves_px)
+            if np.abs(_CENTRE_TERMS @ warp - moves_px).max() < _SETTLED_PX:
+                break
         return warp
 
 

@@ -13,7 +13,8 @@ from palmgate.matching.gallery import TRIES_PER_VISIT
 from palmgate.model.recognition import DEFAULT_STRANGER_RATE
 from palmgate_admin.lab.aligned.cameras import Camera, through
 from palmgate_admin.lab.aligned.fitting import select_and_calibrate, write
-from palmgate_admin.lab.aligned.pairs import EVERY_REGION, Search, search_all, stranger_scores
+from palmgate_admin.lab.aligned.pairs import Search, search_all, stranger_scores
+from palmgate_admin.lab.copies import without_copies
 from palmgate_admin.lab.finding import Finder, unlabelled
 from palmgate_admin.lab.labelled import MIN_PALMS_TO_FIT, LabelledPalm
 from palmgate_admin.lab.layouts import read_layout
@@ -22,7 +23,6 @@ from palmgate_admin.lab.splits import Split
 
 _SOFT = Camera(softness_px=1.5)  # About the softest that enrolment accepts.
 _GRAINY = Camera(softness_px=1.0, gain=0.4, noise=4)
-_SAME_PICTURE = 0.5  # Copies score above this, and no other pair reaches half of it.
 
 
 def calibration_sets(crops: Path, photos: Sequence[Path], strangers: Path) -> dict[str, list[Search]]:
@@ -33,7 +33,7 @@ def calibration_sets(crops: Path, photos: Sequence[Path], strangers: Path) -> di
         palms = finder.labelled(Split(count).apply(shots), shown)
         sets[f"{crops.name}, {count} enrolled"] = [search.as_crops() for search in search_all(palms, palms)]
 
-    others = _without_copies(unlabelled(strangers, shown))
+    others = without_copies(unlabelled(strangers, shown))
     by_folder = {
         folder.name: Finder(folder).labelled(Split(1).apply(read_layout(folder, "folders")[0]), shown)
         for folder in photos
@@ -48,13 +48,6 @@ def calibration_sets(crops: Path, photos: Sequence[Path], strangers: Path) -> di
     for name, palms in {strangers.name: others, f"{strangers.name}, soft": _seen_by(_SOFT, others)}.items():
         sets[name] = [search.without_genuine() for search in search_all(palms, palms)]
     return sets
-
-
-def _without_copies(palms: Sequence[LabelledPalm]) -> list[LabelledPalm]:
-    """An unlabelled set may hold one picture twice, which would count as a stranger who matches."""
-    found = [palm for palm in palms if palm.probes]
-    closest = [stranger_scores([search], EVERY_REGION).max(initial=0) for search in search_all(found, found)]
-    return [palm for palm, score in zip(found, closest, strict=True) if score < _SAME_PICTURE]
 
 
 def _seen_by(camera: Camera, palms: Sequence[LabelledPalm]) -> list[LabelledPalm]:
