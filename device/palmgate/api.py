@@ -73,7 +73,8 @@ def _pipeline() -> Pipeline:
 
 def _checked(image: Image) -> Image:
     if not isinstance(image, np.ndarray):
-        raise PalmgateError(f"A picture must be a numpy array, not {type(image).__name__}.")
+        hint = " `cv2.imread` gives None for a file that it cannot read." if image is None else ""
+        raise PalmgateError(f"A picture must be a numpy array, not {type(image).__name__}.{hint}")
     if image.dtype != np.uint8 or not image.size or image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,), (4,)):
         raise PalmgateError(
             f"A picture must be uint8 and height x width, with 1, 3 or 4 channels, not {image.dtype} {image.shape}."
