@@ -133,7 +133,7 @@ switch_over() {
     # A dropped connection must not leave the door stopped.
     trap '' HUP INT
     sync --file-system "$venv"
-    if is_booted && [ -f "$UNITS/palmgate.service" ]; then systemctl stop palmgate.service; fi
+    if is_booted && [ -f "$UNITS/palmgate.service" ]; then systemctl stop "${ENABLED[@]}"; fi
     if ! cmp -s "$draft" "$CONFIG"; then
         [ ! -f "$CONFIG" ] || put 0644 "$CONFIG" "$CONFIG.old"
         put 0644 "$draft" "$CONFIG"
