@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -39,6 +40,7 @@ def test_init_prints_an_identity_and_refuses_to_overwrite(site, tmp_path):
     keys = site.folder.keys.read_bytes()
     again = site.palmgate("init", "--trust", tmp_path / "site.id")
     assert (again.returncode, again.stdout, site.folder.keys.read_bytes()) == (1, "", keys)
+    assert "palmgate identity" in again.stderr
 
     shutil.rmtree(site.folder.path)
     assert "palmgate init" in site.palmgate("sync", "--folder", tmp_path).stderr
@@ -220,6 +222,11 @@ def test_a_refused_bundle_still_gets_a_report_and_fails_the_command(site):
     assert (result.returncode, "cut short" in result.stderr) == (1, True)
     report = site.open_report(site.stick.report(site.state.identity).path.read_bytes())
     assert "cut short" in report.health.last_refusal
+
+
+def test_a_closed_standard_input_is_an_empty_one(site):
+    result = site.palmgate("sync", "--ssh", preexec_fn=lambda: os.close(0))
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
 
 
 def test_there_is_one_writer(site):

@@ -1,5 +1,6 @@
 """What every command shares: its state folder, its config file and how it fails."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -26,6 +27,7 @@ def say(text: str) -> None:
 
 
 def run_app(app: typer.Typer) -> None:
+    sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())  # Python gives None when standard input is closed.
     try:
         app()
     except PalmgateError as error:

@@ -25,7 +25,10 @@ class ReaderState:
         keys = Keys.for_reader(site)
         try:
             if folder.keys.exists():
-                raise PalmgateError(f"{path} already holds a reader. To start afresh, delete that folder first.")
+                raise PalmgateError(
+                    f"{path} already holds a reader, and `palmgate identity` prints its identity file again. "
+                    "To start afresh, which loses its keys and its log, delete that folder first."
+                )
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
             folder.lock().close()
             # The keys go last: until they are there, this can simply be run again.
