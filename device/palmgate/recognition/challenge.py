@@ -4,7 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from random import Random, SystemRandom
 
@@ -17,6 +17,7 @@ from palmgate.vision.liveness import schedule
 from palmgate.vision.liveness.evidence import Evidence, examine
 from palmgate.vision.liveness.judgement import Finding, Margins, judge
 from palmgate.vision.liveness.limits import FlashLimit
+from palmgate.vision.liveness.sensor import green
 from palmgate.vision.locator import Locator
 from palmgate.vision.locators import open_locator
 
@@ -118,7 +119,9 @@ class LightChallenge:
             run.settled_in = run.settle_frames + slot
         run.latest = frame
         if slot >= 0:
-            run.slots.append(frame)
+            # Only the first lit frame is ever needed in colour, and the others would be much of the eye's memory.
+            is_first_lit = slot == (0 if run.plan.order[0] else 2)
+            run.slots.append(frame if is_first_lit else replace(frame, image=green(frame.image)))
         if slot < schedule.SLOTS - 1 and self._clock() < run.deadline_s:
             return None
 

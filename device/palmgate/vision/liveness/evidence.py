@@ -23,6 +23,7 @@ _LARGEST_PALM_PX = 260  # Larger pictures are halved first: the extra detail cos
 _MOST_CLIPPED = 0.1
 _MOST_OUTSIDE = 0.12
 _NEGLIGIBLE = 0.15  # Of the brightest slot. So dark a frame may show no lines, and need not be aligned.
+_PART_MARGIN_PX = 4  # For the blur and the interpolation.
 _FLASH_PICTURE_PX = 224
 _FLASH_PICTURE_MARGIN = 0.3  # Of the palm's side, for the matcher to search in.
 
@@ -75,11 +76,10 @@ def examine(
     first_lit = min(slots[led] for led in Led)
     found = _align(greys, first_lit, _halved(green(palm.image), halvings), pose_before)
     poses = _filled(found, pose_before)
-    lights = [cv2.LUT(grey, sensor.to_light) for grey in greys]
 
     cells = probes.place(palm, landmarks)
     points = np.array([probes.to_image(cells, pose) for pose in poses])
-    levels = np.array([_sample(light, where) for light, where in zip(lights, points, strict=True)])
+    levels = np.array([_sample(grey, where, sensor) for grey, where in zip(greys, points, strict=True)])
     kept = probes.on_the_hand(*(levels[slots[led]] - levels[slots[None]] for led in Led))
     places, pixels, levels = cells[kept].mean(axis=1), points[:, kept].mean(axis=2), levels[:, kept]
     if fault := _fault(levels, pixels, greys[0].shape, lost=np.array([pose is None for pose in found])):
@@ -105,7 +105,7 @@ def examine(
         relief=shape.relief(balances, places),
         ramps=ramps,
         lit_palm=Palm(frames[first_lit].image, np.diag([scale, scale, 1]) @ poses[first_lit], palm.hand),
-        flash_palm=_flash_palm({led: (lights[slot], poses[slot]) for led, slot in slots.items()}, palm),
+        flash_palm=_flash_palm({led: (greys[slot], poses[slot]) for led, slot in slots.items()}, palm, sensor),
     )
 
 
@@ -147,9 +147,18 @@ def _filled(poses: Sequence[Array | None], fallback: Array) -> list[Array]:
     return [known[min(known, key=lambda other: abs(other - slot))] for slot in range(len(poses))]
 
 
-def _sample(light: Array, points: Array) -> Array:
-    smooth = cv2.blur(light, (3, 3))
-    return cv2.remap(smooth, points[..., 0], points[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE).mean(axis=1)
+def _light_around(grey: Image, points: Array, sensor: Sensor) -> tuple[Array, Array]:
+    """Linear light for the part of the frame that holds the points, and its corner. Whole frames take much memory."""
+    size, flat = np.array(grey.shape[::-1]), points.reshape(-1, 2)
+    corner = np.clip(flat.min(axis=0) - _PART_MARGIN_PX, 0, size - _PART_MARGIN_PX).astype(int)
+    right, bottom = np.clip(flat.max(axis=0) + _PART_MARGIN_PX, _PART_MARGIN_PX, size).astype(int)
+    return cv2.LUT(grey[corner[1] : bottom, corner[0] : right], sensor.to_light), corner
+
+
+def _sample(grey: Image, points: Array, sensor: Sensor) -> Array:
+    light, corner = _light_around(grey, points, sensor)
+    smooth, places = cv2.blur(light, (3, 3)), points - corner.astype(np.float32)
+    return cv2.remap(smooth, places[..., 0], places[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE).mean(axis=1)
 
 
 def _purity(flashes: Sequence[Flash], planned: Led | None, starts_s: Array, exposure_s: float) -> float:
@@ -157,14 +166,17 @@ def _purity(flashes: Sequence[Flash], planned: Led | None, starts_s: Array, expo
     return 1 - float(sum(wrong))
 
 
-def _flash_palm(frames: dict[Led | None, tuple[Array, Array]], palm: Palm) -> Palm:
+def _flash_palm(frames: dict[Led | None, tuple[Image, Array]], palm: Palm, sensor: Sensor) -> Palm:
     size, margin = _FLASH_PICTURE_PX, _FLASH_PICTURE_MARGIN
     side = size / (1 + 2 * margin)
     to_picture = np.array([[side, 0, margin * side], [0, side, margin * side], [0, 0, 1]])
-    upright = {
-        led: cv2.warpPerspective(light, to_picture @ np.linalg.inv(pose), (size, size), borderMode=cv2.BORDER_REPLICATE)
-        for led, (light, pose) in frames.items()
-    }
+    outline = np.array([[(0, 0), (size, 0), (size, size), (0, size)]], float)
+    upright = {}
+    for led, (grey, pose) in frames.items():
+        to_frame = pose @ np.linalg.inv(to_picture)
+        light, (left, top) = _light_around(grey, cv2.perspectiveTransform(outline, to_frame), sensor)
+        to_part = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]]) @ to_frame
+        upright[led] = cv2.warpPerspective(light, np.linalg.inv(to_part), (size, size), borderMode=cv2.BORDER_REPLICATE)
     flash = np.maximum(upright[Led.LEFT] + upright[Led.RIGHT] - 2 * upright[None], 0)
     typical = float(flash[size // 3 : -size // 3, size // 3 : -size // 3].mean())
     return Palm(cv2.convertScaleAbs(np.sqrt(flash / max(typical, 1e-4)), alpha=150), to_picture, palm.hand)
