@@ -11,8 +11,9 @@ from palmgate.cli.running import JsonOption
 from palmgate.model.errors import PalmgateError
 from palmgate.model.hands import Hand
 from palmgate_admin.cli import terminal
-from palmgate_admin.cli.terminal import PersonArgument, counted, say, show, unlock
+from palmgate_admin.cli.terminal import PersonArgument, say, show, unlock
 from palmgate_admin.site.dates import DateOrder, parse_date
+from palmgate_admin.site.names import counted
 
 if TYPE_CHECKING:
     from palmgate_admin.site.people import Details

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from palmgate_admin.cli import terminal
-from palmgate_admin.cli.terminal import ReaderArgument, YesOption, counted, say, show, unlock
+from palmgate_admin.cli.terminal import ReaderArgument, YesOption, say, show, unlock
+from palmgate_admin.site.names import counted
 
 if TYPE_CHECKING:
     from palmgate_admin.site.database import Site

@@ -8,6 +8,7 @@ import typer
 from palmgate_admin.cli import terminal
 from palmgate_admin.cli.terminal import PersonArgument, say_doors_to_sync, show, show_table, unlock
 from palmgate_admin.site.dates import parse_date
+from palmgate_admin.site.names import counted
 
 commands = typer.Typer()
 group = typer.Typer(help="Groups of people, which readers admit.", no_args_is_help=True)
@@ -42,7 +43,7 @@ def add_to_group(context: typer.Context, name: str, members: PeopleArgument = No
     with site.writing():
         name = groups.add_group(site, name)
         people.change_groups(site, members or (), join=[name])
-    show(f"{name} has {terminal.counted(people.list_people(site, group=name, limit=0).total, 'member')}.")
+    show(f"{name} has {counted(people.list_people(site, group=name, limit=0).total, 'member')}.")
     say_doors_to_sync(site)
 
 

@@ -8,7 +8,8 @@ import typer
 
 from palmgate.model.errors import PalmgateError
 from palmgate_admin.cli import terminal
-from palmgate_admin.cli.terminal import counted, say, show, unlock
+from palmgate_admin.cli.terminal import say, show, unlock
+from palmgate_admin.site.names import counted
 
 if TYPE_CHECKING:
     from palmgate_admin.site.database import Site

@@ -10,7 +10,8 @@ import typer
 
 from palmgate.cli.running import JsonOption
 from palmgate_admin.cli import terminal
-from palmgate_admin.cli.terminal import PersonArgument, ReaderArgument, counted, minute, say, shout, show, unlock
+from palmgate_admin.cli.terminal import PersonArgument, ReaderArgument, minute, say, shout, show, unlock
+from palmgate_admin.site.names import counted
 
 if TYPE_CHECKING:
     from palmgate_admin.site.database import Site

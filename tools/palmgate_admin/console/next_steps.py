@@ -10,6 +10,7 @@ from palmgate_admin.console import wording
 from palmgate_admin.console.links import view_url
 from palmgate_admin.site import activity, people
 from palmgate_admin.site.database import Site
+from palmgate_admin.site.names import counted
 from palmgate_admin.site.settings import local_now
 from palmgate_admin.site.status import DoorStatus, Overview
 
@@ -71,10 +72,10 @@ def to_do(site: Site, state: Overview) -> Iterator[Step]:
         detail = "Changes take effect at a door only once it has been synced."
         yield Step(f"Sync {wording.listed(behind)}", detail, "Sync", sync)
     if state.captures_to_review:
-        title = f"Review {wording.count(state.captures_to_review, 'palm')} captured at a door"
+        title = f"Review {counted(state.captures_to_review, 'palm')} captured at a door"
         yield Step(title, "They let nobody in until you approve them.", "Review", url_for("door_enrolment.listing"))
     if state.unusable_palms:
-        title = f"{wording.count(state.unusable_palms, 'palm')} must be enrolled again"
+        title = f"{counted(state.unusable_palms, 'palm')} must be enrolled again"
         detail = "The site's recognition method cannot use their pictures."
         yield Step(title, detail, "See who", view_url("people.listing", palm="no"))
     if strugglers := activity.often_turned_away(site):

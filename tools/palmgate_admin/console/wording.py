@@ -6,6 +6,7 @@ from typing import Any
 
 from palmgate.model.events import Reason
 from palmgate_admin.site.audit import Action
+from palmgate_admin.site.names import counted
 from palmgate_admin.site.status import DoorStatus
 
 _EVENTS = {
@@ -74,19 +75,15 @@ _TROUBLES = {
 _AGES = ((86_400, "day"), (3600, "hour"), (60, "minute"))
 
 
-def count(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
-
-
 def people(number: int) -> str:
-    return count(number, "person", "people")
+    return counted(number, "person", "people")
 
 
 def ago(moment: datetime | None) -> str:
     if moment is None:
         return "never"
     age_s = (datetime.now(UTC) - moment).total_seconds()
-    return next((f"{count(int(age_s // unit_s), unit)} ago" for unit_s, unit in _AGES if age_s >= unit_s), "just now")
+    return next((f"{counted(int(age_s // unit_s), unit)} ago" for unit_s, unit in _AGES if age_s >= unit_s), "just now")
 
 
 def day(value: date) -> str:
@@ -136,4 +133,4 @@ def listed(names: Iterable[str]) -> str:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     each.__name__: each for each in (people, ago, day, moment, sentence, words, event, action, reason, troubles, listed)
-} | {"counted": count, "thousands": "{:,}".format}
+} | {"counted": counted, "thousands": "{:,}".format}

@@ -1,4 +1,4 @@
-"""The text that admins type: IDs, names and notes."""
+"""The text that admins type and read: IDs, names, notes and counts."""
 
 import re
 import unicodedata
@@ -54,3 +54,7 @@ def checked_label(label: str, what: str, forbidden: str = "") -> str:
 def printable(text: str) -> str:
     """Text from a reader or a file name, made safe to show."""
     return _UNSAFE.sub("\ufffd", text)
+
+
+def counted(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"

@@ -23,7 +23,6 @@ from palmgate_admin.site.settings import recognition_of
 @dataclass(frozen=True)
 class Enrolled:
     person: str
-    is_new: bool
     samples: dict[Hand, int]
     """How many are now kept for each hand that was enrolled."""
 
@@ -98,8 +97,7 @@ class Recogniser:
             # Loaded before the site is locked for writing, and brought up to date after.
             self._gallery(with_revoked=True)
             with site.writing():
-                known = find_person(site, person_id)
-                person = known or add_person(site, person_id)
+                person = find_person(site, person_id) or add_person(site, person_id)
                 if person.status is Status.REVOKED:
                     raise EnrolmentRefused("they are revoked: reinstate them first")
                 stored, pipeline = palms.samples_of(site, person.token), self.pipeline
@@ -110,7 +108,7 @@ class Recogniser:
                     )
                 if also:
                     also()
-        return Enrolled(person.id, known is None, {palm.template.hand: len(palm.samples) for palm in enrolled})
+        return Enrolled(person.id, {palm.template.hand: len(palm.samples) for palm in enrolled})
 
     def _gallery(self, with_revoked: bool) -> Gallery:
         pipeline = self.pipeline

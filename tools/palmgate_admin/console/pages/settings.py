@@ -2,10 +2,11 @@
 
 from flask import Blueprint, Response, render_template
 
-from palmgate_admin.console import web, wording
+from palmgate_admin.console import web
 from palmgate_admin.console.pages.backup import require_passphrase
 from palmgate_admin.console.pages.gate import new_passphrase, zone_names
 from palmgate_admin.site import lifecycle, log, settings
+from palmgate_admin.site.names import counted
 
 pages = Blueprint("settings", __name__, url_prefix="/settings")
 
@@ -36,8 +37,8 @@ def set_timezone() -> Response:
 def set_retention() -> Response:
     days = web.whole_number(web.text("days"), "number of days", log.MAX_KEEP_DAYS)
     deleted = log.set_retention(web.site(), days)
-    kept = wording.count(days, "day") if days else "ever"
-    return web.done(f"The log is kept for {kept}. {wording.count(deleted, 'older entry', 'older entries')} deleted.")
+    kept = counted(days, "day") if days else "ever"
+    return web.done(f"The log is kept for {kept}. {counted(deleted, 'older entry', 'older entries')} deleted.")
 
 
 @pages.post("/passphrase")
