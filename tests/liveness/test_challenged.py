@@ -53,13 +53,14 @@ def test_a_picture_is_refused_as_not_live(attack, seed):
 
 @pytest.mark.parametrize(
     ("attack", "finding"),
-    [("cut-out-print", Finding.FLAT), ("screen-still", Finding.NO_RESPONSE), ("screen-replay", Finding.OUT_OF_STEP)],
+    [("cut-out-print", Finding.FLAT), ("screen-still", Finding.NO_RESPONSE), ("screen-replay", Finding.REPLAYED)],
 )
 def test_each_picture_would_match_and_fails_for_its_own_reason(attack, finding):
     bench = Bench(scene(held(attack)), np.random.default_rng(0))
     plain = Visits(pipeline(), gallery(), clock=bench.clock)
     assert "tenant-1" in [sight.verdict.person for _ in range(3) if (sight := plain.see(bench.read())).verdict]
-    assert [result.finding for result in played(scene(held(attack))).results] == [finding, finding]
+    tries = 1 if finding is Finding.REPLAYED else 2
+    assert [result.finding for result in played(scene(held(attack))).results] == [finding] * tries
 
 
 @pytest.mark.parametrize("print_first", [True, False])

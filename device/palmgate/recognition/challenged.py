@@ -19,8 +19,9 @@ from palmgate.vision.liveness.limits import Throttle
 _STALE_S = 0.1  # While every frame is kept, older ones are not searched, so that no backlog grows.
 _MOST_TRIES = 3
 _TRIES_AFTER: dict[Finding | Retry, int] = {
-    Finding.TOO_SUNNY: 1,
     **dict.fromkeys([*SPOOFS, Finding.UNCLEAR, Finding.LEFT_DEAD, Finding.RIGHT_DEAD, Finding.UNLIT], 2),
+    Finding.REPLAYED: 1,
+    Finding.TOO_SUNNY: 1,
 }
 _UNLIT_BEFORE_FAULT = 4  # Two dead LEDs look like a screen, so only a run of such challenges tells them apart.
 _REFUSALS = (
@@ -143,7 +144,7 @@ class ChallengedVisits:
             self._unlit_in_a_row += 1
             if self._unlit_in_a_row >= _UNLIT_BEFORE_FAULT:
                 result = replace(result, finding=Finding.UNLIT)
-        elif result.finding in (Finding.LIVE, Finding.FLAT, Finding.OUT_OF_STEP):
+        elif result.finding in (Finding.LIVE, Finding.FLAT):
             self._unlit_in_a_row, self.fault = 0, None
         visit.results.append(result)
 

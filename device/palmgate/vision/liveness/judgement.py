@@ -11,6 +11,7 @@ _DAYLIGHT_PER_S = 100.0  # Whites per second of exposure: a palm under several t
 _DARKEST_SKIN = 0.04  # Of what a pale palm reflects. A screen reflects less.
 _DEAD_SHARE = 0.08  # Of the other LED's light. A hand at the edge of the view still gets more.
 _FAINTEST = 0.004  # Of white: a few pixel values.
+_PLAINLY_OUT_S = 0.0025
 _CLEAR_SIGNAL = 0.6
 _LEAST_PURITY = 0.9
 
@@ -18,7 +19,7 @@ SAFE_RANGES = {
     "min_signal": (0.2, 5.0),
     "min_roundness": (0.12, 1.0),
     "min_relief": (0.002, 0.1),
-    "max_timing_error_s": (0.0005, 0.0014),
+    "max_timing_error_s": (0.0005, 0.0012),
     "flash_per_s": (5.0, 2000.0),
 }
 """Past these, simulated prints and replays begin to pass, so no test on site may go further."""
@@ -31,7 +32,7 @@ class Margins:
     min_signal: float = 0.25
     min_roundness: float = 0.15
     min_relief: float = 0.004
-    max_timing_error_s: float = 0.0011
+    max_timing_error_s: float = 0.001
     flash_per_s: float = 50.0
     """The whites per second of exposure that one LED adds to a pale palm at a `nearness` of 1."""
     sensor: Sensor = field(default_factory=Sensor)
@@ -46,6 +47,8 @@ class Finding(StrEnum):
     LIVE = "live"
     FLAT = "flat"
     OUT_OF_STEP = "out-of-step"
+    REPLAYED = "replayed"
+    """Further out of step than a real hand strays, so it gets no second chance."""
     NO_RESPONSE = "no-response"
     OTHER_PALM = "other-palm"
     """The hand is live, but the LEDs' light does not show the lines that were matched."""
@@ -60,7 +63,7 @@ class Finding(StrEnum):
     """The reader's own doing: a frame went missing, the exposure moved or an LED switched late."""
 
 
-SPOOFS = frozenset({Finding.FLAT, Finding.OUT_OF_STEP, Finding.NO_RESPONSE, Finding.OTHER_PALM})
+SPOOFS = frozenset({Finding.FLAT, Finding.OUT_OF_STEP, Finding.REPLAYED, Finding.NO_RESPONSE, Finding.OTHER_PALM})
 FAULTS = {
     Finding.LEFT_DEAD: "The left white LED is dead or covered",
     Finding.RIGHT_DEAD: "The right white LED is dead or covered",
@@ -84,7 +87,7 @@ def judge(evidence: Evidence, margins: Margins) -> Finding | Retry:
     elif evidence.timing_error_s is None:
         return Retry.HOLD_STILL
     elif evidence.timing_error_s > margins.max_timing_error_s:
-        failure = Finding.OUT_OF_STEP
+        failure = Finding.REPLAYED if evidence.timing_error_s > _PLAINLY_OUT_S else Finding.OUT_OF_STEP
     else:
         return Finding.LIVE
     return failure if evidence.signal >= _CLEAR_SIGNAL else Finding.UNCLEAR
