@@ -103,13 +103,13 @@ def test_a_door_that_has_confirmed_a_revocation_is_not_said_to_hold_or_admit_the
 
 
 def test_erase_reaches_each_reader_and_lists_what_still_holds_them(admin):
-    admin.run("backup", admin.folder / "before-they-came")
+    admin.run("backup", admin.folder / "before-they-came.bak")
     admin.people(ID, "stays")
     front, store, stolen = admin.door("front"), admin.door("store", "staff"), admin.door("stolen")
     front.log(("granted", "palm", people.get_person(admin.site, ID).token))
     admin.round_trip(front, store, stolen)
     readers.remove_reader(admin.site, "stolen")
-    admin.run("backup", admin.folder / "holds-them")
+    admin.run("backup", admin.folder / "holds-them.bak")
 
     said = admin.run("erase", ID).stdout
     assert "until synced: front." in said and "wiped: stolen." in said
@@ -144,7 +144,7 @@ def test_an_export_holds_all_on_one_person_and_nothing_on_others(admin, leaver):
 
 
 def test_a_backup_restores_with_the_passphrase_or_the_printed_key(admin, leaver):
-    first = admin.run("backup", path := admin.folder / "copy").stdout
+    first = admin.run("backup", path := admin.folder / "copy.bak").stdout
     key = first.split("Recovery key: ")[1].split()[0]
     assert key not in admin.run("backup", admin.folder).stdout
     assert "already exists" in admin.run("backup", path, expect=1).stderr
@@ -178,3 +178,8 @@ def test_a_spoilt_backup_is_refused_and_makes_no_site(admin, spoil, cause):
     with pytest.raises(PalmgateError, match=cause):
         backup.restore(path, admin.folder / "restored", PASSPHRASE)
     assert not lifecycle.site_exists(admin.folder / "restored")
+
+
+def test_a_backup_to_an_unplugged_stick_is_refused(admin):
+    assert "no folder" in admin.run("backup", admin.folder / "STICK", expect=1).stderr
+    assert not (admin.folder / "STICK").exists()

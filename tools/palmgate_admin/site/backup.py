@@ -56,6 +56,9 @@ def suggested_name(site: Site) -> str:
 
 def make_backup(site: Site, target: Path) -> Backup:
     """`target` is a new file, or a folder in which to make one. Other commands may run meanwhile."""
+    # An unplugged stick's folder is absent, and a file in its place would pass for a backup on the stick.
+    if not target.exists() and not target.suffix:
+        raise PalmgateError(f"There is no folder {target}. To name a new file, give it an ending such as {SUFFIX}.")
     path = (target / suggested_name(site) if target.is_dir() else target).resolve()
     if path.exists():
         raise PalmgateError(f"{path} already exists. Choose another name.")
