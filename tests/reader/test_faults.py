@@ -139,6 +139,7 @@ def test_a_revocation_takes_effect_with_nothing_writable_and_is_stored_once_ther
     wait_for(lambda: door.status()["latency_ms"] is not None)
     resource.prlimit(door.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
     door.await_event("denied", "revoked")
+    door.await_event("fault-cleared", "disk")
     door.stop(signal.SIGKILL)
     assert (door.start(ready=False).status()["people"], door.relay()) == (0, ["locked"])
 

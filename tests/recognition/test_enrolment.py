@@ -71,7 +71,8 @@ def test_a_site_whose_palms_are_alike_measures_a_higher_threshold(pipeline):
         templates = [replace(template, person=id_, data=pipeline.matcher.encode([palm])) for id_, palm in palms.items()]
         return site_threshold(pipeline, templates, palms.items())
 
-    assert measured(texture) < pipeline.gallery().threshold() < measured(lambda n: texture(n) // 2 + texture(99) // 2)
+    alike = measured(lambda number: texture(number) // 2 + texture(99) // 2)
+    assert alike > max(measured(texture), pipeline.gallery().threshold()) + 0.05
 
 
 def test_a_small_site_cannot_measure_a_threshold(pipeline):

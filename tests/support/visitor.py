@@ -1,6 +1,7 @@
 """Someone who stands at a simulated reader and shows their palm whenever it is capturing."""
 
 import threading
+import time
 from contextlib import contextmanager, suppress
 
 from palmgate.model.errors import PalmgateError
@@ -8,6 +9,8 @@ from palmgate.service import control
 from palmgate.simulation.drawn_hands import draw_hand, draw_scene
 
 SIZE = (640, 480)
+# A visit has one verdict. If that was "try again", as on a busy machine, only a new visit gives a sample.
+PATIENCE_S = 6
 
 
 @contextmanager
@@ -15,14 +18,19 @@ def visitor(pi, state_folder, person):
     leaving = threading.Event()
 
     def attend():
-        shot, showing = 0, None
+        shot, showing, shown_at_s = 0, None, 0
         while not leaving.wait(0.1):
             with suppress(PalmgateError):
                 status = control.ask(state_folder, "status").facts
                 if showing is None and status["capturing"] and not status["hand_in_view"]:
                     shot, showing = shot + 1, status["samples_taken"]
                     pi.show(draw_hand(person, shot, size=SIZE))
-                elif showing is not None and (status["samples_taken"] != showing or not status["capturing"]):
+                    shown_at_s = time.monotonic()
+                elif showing is not None and (
+                    status["samples_taken"] != showing
+                    or not status["capturing"]
+                    or time.monotonic() - shown_at_s > PATIENCE_S
+                ):
                     showing = None
                     pi.show(draw_scene(SIZE))
         pi.show(draw_scene(SIZE))
