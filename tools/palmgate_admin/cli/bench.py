@@ -56,7 +56,8 @@ def _show(result: "Benchmark") -> None:
         for each in result.targets
     ]
     show_table(["target", "measured", "at most", ""], targets, "")
-    show("\nNamed: " + ", ".join(f"{share:.1%} with {palms:,} palms" for palms, share in result.named.items()))
+    show("")
+    show("Named: " + ", ".join(f"{share:.1%} with {palms:,} palms" for palms, share in result.named.items()))
 
 
 def _number(value: float | None) -> str:
