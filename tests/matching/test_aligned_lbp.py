@@ -108,7 +108,7 @@ def test_the_threshold_rises_with_palms_tries_and_caution(crowd):
     one = template("", texture(1))
     usual = gallery_of(one).threshold()
     assert crowd.threshold() > usual
-    assert gallery_of(one).threshold(frames=20) > usual
+    assert usual == MATCHER.threshold(1, 1e-4 / 4)
     assert gallery_of(one, stranger_rate=1e-6).threshold() > usual
     assert gallery_of(one, min_threshold=0.5).threshold() == 0.5
     assert gallery_of(one, min_threshold=0.01).threshold() == usual

@@ -41,17 +41,15 @@ class Gallery:
             self._index.add(batch)
             self._people += [template.person for template in batch]
 
-    def threshold(self, frames: int = TRIES_PER_VISIT) -> float:
-        return max(self._matcher.threshold(len(self), self._stranger_rate / frames), self._min_threshold)
+    def threshold(self) -> float:
+        return max(self._matcher.threshold(len(self), self._stranger_rate / TRIES_PER_VISIT), self._min_threshold)
 
     def people_matching(self, palm: Palm) -> list[str]:
         """Everyone whom this palm would be taken for, closest first. The search does not stop at the first."""
         return self._reaching(self._search(palm, np.inf, never).by_template, self.threshold())
 
-    def identify(
-        self, palm: Palm, frames: int = TRIES_PER_VISIT, out_of_time: Callable[[], bool] = never
-    ) -> Identification:
-        threshold = self.threshold(frames)
+    def identify(self, palm: Palm, out_of_time: Callable[[], bool] = never) -> Identification:
+        threshold = self.threshold()
         scores = self._search(palm, threshold, out_of_time)
         people = self._reaching(scores.by_template, threshold)
         if not people and not scores.complete:
