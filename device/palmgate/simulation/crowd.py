@@ -37,4 +37,5 @@ def distractors(palms: Sequence[Crops]) -> Iterator[Image]:
     lower = np.repeat(rows[:, None], side, axis=1)
     while True:
         top, bottom = (cv2.flip(crops[rng.integers(len(crops))], int(rng.integers(-1, 2))) for _ in range(2))
-        yield cv2.blendLinear(top, cv2.convertScaleAbs(bottom, alpha=top.mean() / bottom.mean()), 1 - lower, lower)
+        as_bright = cv2.convertScaleAbs(bottom, alpha=float(top.mean() / bottom.mean()))
+        yield cv2.blendLinear(top, as_bright, 1 - lower, lower)

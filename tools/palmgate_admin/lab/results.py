@@ -99,9 +99,9 @@ def summarise(trial: Trial, finder: Finder, split: Sequence[Roles], fpirs: Seque
         "impostor_pairs_scored": int((table.is_impostor & np.isfinite(table.scores)).sum()),
     }
 
-    _, owners = np.unique([shot.person for shot in shots], return_inverse=True)
+    people, owners = np.unique([shot.person for shot in shots], return_inverse=True)
     failed = np.array([shot in finder.failures for shot in shots])
-    not_found = estimate_rate(lambda weights: np.average(failed, weights=weights[owners]), owners.max() + 1, plan.seed)
+    not_found = estimate_rate(lambda weights: np.average(failed, weights=weights[owners]), len(people), plan.seed)
     figures = [*_rates(trial, fpirs), Figure("not_found", "Pictures with no usable palm", not_found)]
     figures += _costs(trial, finder)
     return Results(setup, figures, dict(failures), [*trial.notes, *_cautions(trial, fpirs, failures)])

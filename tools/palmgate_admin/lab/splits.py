@@ -44,7 +44,7 @@ class Split:
             # A palm that has no first session enrols from its earliest.
             pool = [shot for shot in shots if shot.session == shots[0].session] if across or self.sessions else shots
             if random:
-                pool = [pool[place] for place in random.permutation(len(pool))]
+                pool = [pool[place] for place in random.permutation(len(pool)).tolist()]
             enrolled, rest = list(pool[: self.enrol]), list(pool[self.enrol :])
             later = [shot for shot in _second_session(shots) if shot not in enrolled]
             split.append(Roles(enrolled, later if across else rest[: self.probes]))

@@ -81,7 +81,7 @@ def _lamps(
             diffuse += share * lit
             gloss += share * glint
     if surface.scatter_mm:
-        diffuse = cv2.GaussianBlur(diffuse, (0, 0), surface.scatter_mm / CELL_MM)
+        return cv2.GaussianBlur(diffuse, (0, 0), surface.scatter_mm / CELL_MM), gloss
     return diffuse, gloss
 
 
