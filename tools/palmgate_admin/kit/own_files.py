@@ -25,7 +25,9 @@ def write_own_wheel(folder: Path) -> None:
     installed = distribution("palmgate")
     name = f"palmgate-{installed.version}"
     files = dict(_package_files())
-    files[f"{name}.dist-info/METADATA"] = (installed.read_text("METADATA") or str(installed.metadata)).encode()
+    # An editable install may be found by its egg-info, which has the same text under another name.
+    metadata = installed.read_text("METADATA") or installed.read_text("PKG-INFO") or ""
+    files[f"{name}.dist-info/METADATA"] = metadata.encode()
     files[f"{name}.dist-info/entry_points.txt"] = (installed.read_text("entry_points.txt") or "").encode()
     files[f"{name}.dist-info/WHEEL"] = _WHEEL.encode()
     for licence in ("licenses/LICENSE", "licenses/NOTICE"):

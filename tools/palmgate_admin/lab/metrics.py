@@ -103,4 +103,4 @@ class ScoreTable:
 
 
 def _reaching(scores: Array, thresholds: Array) -> Array:
-    return len(scores) - np.searchsorted(np.sort(scores), np.append(-np.inf, thresholds))
+    return len(scores) - np.searchsorted(np.sort(scores), np.insert(thresholds, 0, -np.inf))
