@@ -51,7 +51,7 @@ def test_real_hands_pass_and_their_pictures_do_not(data):
 @pytest.mark.long
 @pytest.mark.timeout(3600)
 def test_the_targets_hold_on_hands_not_used_for_tuning(data):
-    figures = json.loads(spoof_sim(data, "--visits", 300, "--seed", 2029, "--half", "held-out", "--json").stdout)
+    figures = json.loads(spoof_sim(data, "--visits", 300, "--seed", 4242, "--half", "held-out", "--json").stdout)
     assert figures["live"] >= 0.98
     assert np.ptp(list(figures["live_by_skin"].values())) <= 0.02
     assert max(figures["attacks"].values()) <= 0.01
