@@ -1,6 +1,7 @@
 """The `palmgate-admin` command."""
 
 import io
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -87,6 +88,7 @@ def choose_site(
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The matrices are small, so more threads only spin.
     # A name that the terminal's encoding lacks must not stop a command.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
