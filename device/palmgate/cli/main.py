@@ -1,6 +1,5 @@
 """The `palmgate` command. Each command imports what it needs itself, so that `--help` and `status` stay quick."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -35,7 +34,6 @@ def choose_state(
 
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The matrices are small, so more threads only spin.
     run_app(app)
 
 

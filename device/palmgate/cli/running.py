@@ -26,8 +26,14 @@ def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def run_app(app: typer.Typer) -> None:
+def prepare_process() -> None:
+    """What both programs do first, before a command imports numpy or reads its input."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The matrices are small, so more threads only spin.
     sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())  # Python gives None when standard input is closed.
+
+
+def run_app(app: typer.Typer) -> None:
+    prepare_process()
     try:
         app()
     except PalmgateError as error:

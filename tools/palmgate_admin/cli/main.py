@@ -1,7 +1,6 @@
 """The `palmgate-admin` command."""
 
 import io
-import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from palmgate.cli.running import prepare_process
 from palmgate.model.errors import PalmgateError
 from palmgate_admin.cli import (
     bench,
@@ -88,12 +88,10 @@ def choose_site(
 
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The matrices are small, so more threads only spin.
+    prepare_process()
     # A name that the terminal's encoding lacks must not stop a command.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    if sys.stdin is None:  # It was closed, as by a scheduler.
-        sys.stdin = io.StringIO()
     app()
 
 
