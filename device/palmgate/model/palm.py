@@ -8,6 +8,7 @@ import numpy as np
 
 from palmgate.model.arrays import Array, Image
 from palmgate.model.hands import Hand
+from palmgate.model.pixels import in_grey
 
 CROP_PX = 128
 MARGIN_PX = 24
@@ -55,9 +56,7 @@ class Palm:
         height, width = self.image.shape[:2]
         left, top = np.clip(corners.min(0) - 2, 0, (width - 1, height - 1)).astype(int)
         right, bottom = np.clip(corners.max(0) + 4, (left + 1, top + 1), (width, height)).astype(int)
-        part = self.image[top:bottom, left:right]
-        if part.ndim == 3:
-            part = cv2.cvtColor(part, cv2.COLOR_BGR2GRAY)
+        part = in_grey(self.image[top:bottom, left:right])
         to_part = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]]) @ self.to_image
 
         # Sampling a large palm directly would alias its ridges, so average them away first.

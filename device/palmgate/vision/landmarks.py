@@ -8,6 +8,7 @@ import numpy as np
 from palmgate.model.arrays import Array, Image
 from palmgate.model.hands import Hand, Retry
 from palmgate.model.palm import Palm
+from palmgate.model.pixels import in_colour
 from palmgate.model.trace import Trace
 from palmgate.vision.crop_fit import fit_crop
 from palmgate.vision.hand_models import LandmarkReader, Landmarks, Look, PalmDetector, View
@@ -88,7 +89,7 @@ def _open_hand(landmarks: Landmarks) -> Hand | Retry:
 
 
 def _draw_landmarks(image: Image, points: Array) -> Image:
-    picture = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image.copy()
+    picture = in_colour(image).copy()
     pixels = points.round().astype(np.int32)
     width = max(1, max(image.shape) // 400)
     fingers = [pixels[[WRIST, *range(base, base + 4)]] for base in range(1, 21, 4)]

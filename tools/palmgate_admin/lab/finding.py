@@ -12,6 +12,7 @@ from palmgate.model.arrays import Image
 from palmgate.model.errors import PalmgateError
 from palmgate.model.hands import Hand, Retry
 from palmgate.model.palm import Palm
+from palmgate.model.pixels import in_grey
 from palmgate.model.recognition import RecognitionSettings
 from palmgate.model.trace import Trace
 from palmgate.recognition.pipeline import Pipeline
@@ -112,8 +113,7 @@ def cut_out(palm: Palm) -> Palm:
     corners, size = palm.corners(MARGIN), np.array(palm.image.shape[1::-1])
     left, top = np.clip(corners.min(0), 0, size - 1).astype(int)
     right, bottom = np.clip(corners.max(0) + 1, (left + 1, top + 1), size).astype(int)
-    part = palm.image[top:bottom, left:right]
-    part = cv2.cvtColor(part, cv2.COLOR_BGR2GRAY) if part.ndim == 3 else part.copy()
+    part = in_grey(palm.image[top:bottom, left:right]).copy()
     scale = 1.0
     while palm.side_px * scale >= 2 * MAX_CROP_PX:
         part, scale = cv2.pyrDown(part), scale / 2

@@ -11,6 +11,7 @@ from numpy.random import Generator
 from palmgate.model.arrays import Array, Image
 from palmgate.model.errors import PalmgateError
 from palmgate.model.palm import Palm
+from palmgate.model.pixels import in_colour
 from palmgate.model.recognition import Template
 from palmgate.recognition.pipeline import Pipeline
 from palmgate.simulation.lit_camera.camera import SIZE
@@ -91,7 +92,7 @@ def _read(path: Path) -> Image:
         image = read_image(path)
     except ImageError as error:
         raise PalmgateError(f"{path}: {error}") from error
-    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
+    return in_colour(image)
 
 
 @lru_cache(_KEPT_PICTURES)

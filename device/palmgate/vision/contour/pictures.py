@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from palmgate.model.arrays import Array, Image
+from palmgate.model.pixels import in_colour
 from palmgate.vision.contour.silhouette import Silhouette
 from palmgate.vision.contour.webs import Webs
 
@@ -20,7 +21,7 @@ def draw_distances(webs: Webs) -> Image:
 
 
 def draw_webs(image: Image, shape: Silhouette, webs: Webs, sides: Array, corners: Array) -> Image:
-    picture = image.copy() if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
+    picture = in_colour(image).copy()
     _draw_line(picture, shape.outline, _WHITE)
     _draw_line(picture, sides, _BLUE)
     _draw_line(picture, corners, _GREEN)

@@ -7,6 +7,7 @@ import numpy as np
 
 from palmgate.model.arrays import Array, Image
 from palmgate.model.hands import Retry
+from palmgate.model.pixels import in_grey
 from palmgate.model.trace import Trace
 
 MIN_CONTRAST = 20  # Grey levels between the two sides of Otsu's threshold.
@@ -60,7 +61,7 @@ def find_silhouette(image: Image, stricter: float = 0.0, trace: Trace | None = N
 
 def is_busy(image: Image, shape: Silhouette, sleeve: Array | None = None) -> bool:
     """Whether the picture, outside the polygon `sleeve`, is too bright or cluttered to trust the outline."""
-    grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+    grey = in_grey(image)
     hand, background = shape.mask.copy(), cv2.bitwise_not(cv2.dilate(shape.mask, _disc(7)))
     frame = np.concatenate([hand[0], hand[-1], hand[:, 0], hand[:, -1]])
     if sleeve is not None:

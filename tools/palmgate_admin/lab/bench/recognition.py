@@ -9,6 +9,7 @@ import numpy as np
 
 from palmgate.model.frame import Frame
 from palmgate.model.palm import CROP_PX
+from palmgate.model.pixels import in_grey
 from palmgate.model.recognition import Template
 from palmgate.recognition.pipeline import Pipeline
 from palmgate.recognition.timing import FRAMES_PER_S, Action, Workload, time_actions
@@ -37,8 +38,7 @@ def _numpy_scan() -> Action:
 
 def read_crops(folder: Path) -> list[Crops]:
     def read(shots: list[Shot]) -> list[np.ndarray]:
-        pictures = (cv2.resize(read_photo(folder / shot.file), (CROP_PX, CROP_PX)) for shot in shots)
-        return [cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) if each.ndim == 3 else each for each in pictures]
+        return [in_grey(cv2.resize(read_photo(folder / shot.file), (CROP_PX, CROP_PX))) for shot in shots]
 
     split = Split(SAMPLES).apply(read_layout(folder, "folders")[0][:_MOST_PALMS])
     return [Crops(read(roles.enrolled), read(roles.probes[:3])) for roles in split if roles.probes]
