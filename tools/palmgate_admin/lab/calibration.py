@@ -1,4 +1,4 @@
-"""Giving a paper's method a safe threshold for a new fit."""
+"""Writing a fit with its stranger tails, and calibrating those of the papers' methods."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, replace

@@ -1,18 +1,18 @@
 """Selecting each hand's regions by floating search, and setting a threshold to go with them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple
 
 import numpy as np
 
 from palmgate.matching.aligned_lbp.matcher import METHOD
 from palmgate.matching.aligned_lbp.regions import GRID, HANDS, MIN_REGIONS, REGIONS, score_of
-from palmgate.matching.fits import open_fit, write_fit
+from palmgate.matching.fits import open_fit
 from palmgate.matching.selection import Regions, RegionSums, select_regions
 from palmgate.matching.thresholds import StrangerTail
 from palmgate.model.arrays import Array
 from palmgate.model.hands import Hand
 from palmgate_admin.lab.aligned.pairs import Pair, Search, search_all, stranger_scores, stranger_tail
+from palmgate_admin.lab.calibration import with_tails
 from palmgate_admin.lab.labelled import LabelledPalm, enough_to_fit, halves, spread_probes
 
 _MIN_PAIRS = 100
@@ -28,7 +28,7 @@ def fit(palms: Sequence[LabelledPalm]) -> bytes:
 
 
 def write(maps: Array, tails: Sequence[StrangerTail]) -> bytes:
-    return write_fit(METHOD, region_map=maps, tails=[astuple(tail) for tail in tails])
+    return with_tails(METHOD, {"region_map": maps}, tails)
 
 
 def select_and_calibrate(sets: Mapping[str, Sequence[Search]]) -> tuple[Array, dict[str, StrangerTail]]:
