@@ -42,4 +42,4 @@ def _lay_over_first(textures: list[Texture]) -> list[tuple[Texture, Array]]:
 
 def _mean(contrasts: list[Array]) -> Array:
     """Each sample counts alike, however bright it was."""
-    return sum((sample / np.abs(sample).mean() for sample in contrasts[1:]), contrasts[0] / np.abs(contrasts[0]).mean())
+    return np.sum([sample / np.abs(sample).mean() for sample in contrasts], axis=0)
