@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 import traceback
+from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,7 +31,7 @@ from palmgate.model.errors import PalmgateError
 from palmgate.model.frame import Frame
 from palmgate.model.parts import LedLevels
 from palmgate.model.reasons import Fault
-from palmgate.store.in_force import read_in_force
+from palmgate.store.in_force import BundleLost, open_in_force
 from palmgate.store.rollback_guard import read_guard
 from palmgate.store.state import ReaderState
 
@@ -51,6 +52,7 @@ class CameraProcess:
             self._lights.guard if self._lights else None,
             config.recognition.require_fingers,
         )
+        self._bundle_file = ExitStack()
         self._gallery_fault: str | None = None
         self._wanted_gallery: int | None = None
         self._reload_at_s, self._reload_pause_s = math.inf, _FIRST_PAUSE_S
@@ -77,8 +79,7 @@ class CameraProcess:
         frame = self._frame = self._camera.read()
         if frame:
             had_hand = self._verdicts.observation.visit is not None
-            if verdict := self._verdicts.see(frame):
-                self._send(verdict)
+            self._judge(frame)
             has_hand = self._verdicts.observation.visit is not None
             self._metering.attend(frame, has_hand, self._verdicts.last_palm)
             if not self._verdicts.view_is_empty:
@@ -88,6 +89,14 @@ class CameraProcess:
         elif self._lights:
             self._lights.put_out()
         self._send_heartbeat()
+
+    def _judge(self, frame: Frame) -> None:
+        try:
+            if verdict := self._verdicts.see(frame):
+                self._send(verdict)
+        except BundleLost as error:
+            self._drop_gallery()
+            self._retry_gallery_later(error)
 
     def _handle(self, order: Wanted | Question) -> None:
         if isinstance(order, Question):
@@ -106,13 +115,22 @@ class CameraProcess:
     def _load_gallery(self) -> None:
         self._send(Heartbeat(loading=True))
         self._gallery_fault, self._heartbeat_at_s, self._reload_at_s = None, -math.inf, math.inf
+        self._drop_gallery()
         try:
-            self._verdicts.load(lambda: read_in_force(self._state, read_guard(self._state.folder.rollback_guard), True))
+            guard = read_guard(self._state.folder.rollback_guard)
+            self._verdicts.load(*open_in_force(self._state, guard, self._bundle_file))
         except PalmgateError as error:
-            # The cause may pass or be mended with no new bundle, and until then no palm opens the door.
-            self._gallery_fault, self._reload_at_s = str(error), time.monotonic() + self._reload_pause_s
-            self._reload_pause_s = min(2 * self._reload_pause_s, _LONGEST_PAUSE_S)
+            self._retry_gallery_later(error)
         give_back_memory()
+
+    def _drop_gallery(self) -> None:
+        self._verdicts.unload()
+        self._bundle_file.close()
+
+    def _retry_gallery_later(self, error: PalmgateError) -> None:
+        """The cause may pass or be mended with no new bundle, and until then no palm opens the door."""
+        self._gallery_fault, self._reload_at_s = str(error), time.monotonic() + self._reload_pause_s
+        self._reload_pause_s = min(2 * self._reload_pause_s, _LONGEST_PAUSE_S)
 
     def _answer(self, request: CameraRequest) -> View | LedLevels:
         self._metering.wake()

@@ -6,8 +6,8 @@ from typing import Protocol
 
 from palmgate.control.camera_messages import Verdict
 from palmgate.exchange.bundle import Bundle
-from palmgate.hardware.memory import give_back_memory
 from palmgate.matching.gallery import Gallery
+from palmgate.matching.matcher import StoredTemplates
 from palmgate.model.frame import Frame
 from palmgate.model.hands import Hand, Retry
 from palmgate.model.palm import Palm
@@ -18,7 +18,6 @@ from palmgate.recognition.visit import Observation, Visits
 
 RELAY_MARGIN_S = 0.05
 """Kept back from the search, for the verdict's way to the relay."""
-_BATCH = 500
 _BREAK_S = 1.5  # No frame takes this long to search. A camera that has stalled takes longer to reopen.
 _SETTLE_S = 2.0  # After a break, exposure and focus may need this long to find a hand that never left.
 
@@ -66,12 +65,15 @@ class VerdictMaker:
         """Where a palm was last looked for and found, even if it was too dark, bright or blurred to use."""
         return self.pipeline.last_found if self.pipeline else None
 
-    def load(self, read_bundle: Callable[[], Bundle]) -> None:
-        """Raises `PalmgateError`, after which no verdict is given. The old palms go first, to save memory."""
+    def unload(self) -> None:
+        """No verdict is given until the next `load`."""
         self.gallery_number = None
         if self.watcher and self.pipeline:
             self.watcher.gallery = self.pipeline.gallery()
-        bundle = read_bundle()
+
+    def load(self, bundle: Bundle, stored: StoredTemplates | None = None) -> None:
+        """Raises `PalmgateError`, after which no verdict is given. `stored` has the data of a bundle that lacks it."""
+        self.unload()
         # Keeping the watcher keeps its visit, so a hand that is held up through a sync is not judged again.
         if self.pipeline is None or self.watcher is None or self.pipeline.settings != bundle.recognition:
             pipeline = Pipeline(bundle.recognition)
@@ -79,14 +81,12 @@ class VerdictMaker:
             visits = Visits(pipeline, pipeline.gallery(), self._budget_s, self._clock, self._require_fingers)
             self.pipeline, self.watcher = pipeline, self._guard(visits, self._budget_s) if self._guard else visits
             self._decided_visit, self._last_frame_s = None, -math.inf
-        number, templates = bundle.number, list(bundle.templates)
-        del bundle
         gallery = self.pipeline.gallery()
-        while templates:
-            gallery.add(templates[-_BATCH:])
-            del templates[-_BATCH:]
-            give_back_memory()
-        self.watcher.gallery, self.gallery_number = gallery, number
+        if stored:
+            gallery.fill_from(bundle.templates, stored)
+        else:
+            gallery.add(bundle.templates)
+        self.watcher.gallery, self.gallery_number = gallery, bundle.number
 
     def see(self, frame: Frame) -> Verdict | None:
         if self.watcher is None or self.gallery_number is None:

@@ -21,6 +21,7 @@ from palmgate.exchange.envelope import (
 )
 from palmgate.exchange.keys import Identity, Keys, Role
 from palmgate.exchange.newer_rules import RULES_KNOWN, in_first_terms, rules_needed
+from palmgate.exchange.parts_on_disk import PartsOnDisk
 from palmgate.exchange.station import Roster
 from palmgate.exchange.tombstones import Tombstone
 from palmgate.model.broker import BrokerLogin
@@ -29,6 +30,8 @@ from palmgate.model.hands import Hand
 from palmgate.model.recognition import RecognitionSettings, Template
 from palmgate.model.rules import Bound, Credential, Rules
 from palmgate.model.text import printable
+
+FIRST_TEMPLATE_PART = 2
 
 
 @dataclass(frozen=True)
@@ -138,6 +141,20 @@ def open_bundle(
     return _open_body(stream, header, reader, with_templates)
 
 
+def open_on_disk(
+    file: BinaryIO, reader: Keys, site: Identity, earlier: Sequence[Identity] = ()
+) -> tuple[Bundle, PartsOnDisk]:
+    """The bundle without templates, and its parts, from which each can be read while the file is open."""
+    header = read_header(file, Kind.BUNDLE, site, reader.identity, earlier)
+    parts = PartsOnDisk(file, header, reader)
+    if len(parts) < FIRST_TEMPLATE_PART:
+        raise _not_as_listed()
+    bundle = _assembled(header, [parts.read(index) for index in range(FIRST_TEMPLATE_PART)], with_templates=False)
+    if len(parts) != FIRST_TEMPLATE_PART + len(bundle.templates):
+        raise _not_as_listed()
+    return bundle, parts
+
+
 def open_own_bundle(stream: BinaryIO, site: Sequence[Keys], reader: Identity, key: bytes | None = None) -> Bundle:
     """For the site, whose keys are given oldest first. A bundle from Palmgate 0.1.0 needs its `key` from the reader."""
     header = read_own_header(stream, site, reader)
@@ -158,7 +175,12 @@ def door_notes_in(first_part: bytes) -> list[str]:
 
 
 def _open_body(stream: BinaryIO, header: Header, opener: Keys | bytes, with_templates: bool) -> Bundle:
-    first, *rest = read_parts(stream, header, opener, keep=None if with_templates else 2)
+    parts = read_parts(stream, header, opener, keep=None if with_templates else FIRST_TEMPLATE_PART)
+    return _assembled(header, parts, with_templates)
+
+
+def _assembled(header: Header, parts: Sequence[bytes], with_templates: bool) -> Bundle:
+    first, *rest = parts
     manifest = from_json(_Manifest, first, Kind.BUNDLE)
     if unknown := [name for name in manifest.needs if name not in RULES_KNOWN]:
         why = f"it holds rules that this Palmgate does not know ({printable(', '.join(unknown))[:200]}). Upgrade it"
@@ -167,7 +189,7 @@ def _open_body(stream: BinaryIO, header: Header, opener: Keys | bytes, with_temp
     if not with_templates:
         rest += [b""] * len(listed)
     if manifest.bundle.number != header.number or len(rest) != len(listed) + 1:
-        raise Refused(Kind.BUNDLE, Cause.MALFORMED, "its contents do not match their list")
+        raise _not_as_listed()
     return replace(
         manifest.bundle,
         passes=tuple(_made_exact(each, manifest) for each in manifest.bundle.passes),
@@ -176,6 +198,10 @@ def _open_body(stream: BinaryIO, header: Header, opener: Keys | bytes, with_temp
         recognition=replace(manifest.bundle.recognition, fit=rest[0] or None),
         templates=tuple(Template(*about, data) for about, data in zip(listed, rest[1:], strict=True)),
     )
+
+
+def _not_as_listed() -> Refused:
+    return Refused(Kind.BUNDLE, Cause.MALFORMED, "its contents do not match their list")
 
 
 def _made_exact(credential: Credential, manifest: _Manifest) -> Credential:

@@ -16,6 +16,7 @@ from palmgate.exchange import envelope
 from palmgate.exchange.bundle import read_own_header
 from palmgate.exchange.envelope import Cause, Kind, Refused
 from palmgate.exchange.keys import Identity, Keys
+from palmgate.exchange.parts_on_disk import PartsOnDisk
 
 _DIGEST_BYTES = 12
 _DIGESTS = 2
@@ -51,16 +52,12 @@ class StoredParts:
 
     def __init__(self, bundle: Path, reader: Keys, site_keys: Sequence[Identity], stack: ExitStack) -> None:
         self._reader, (*earlier, self._site) = reader, site_keys
-        self._places: dict[bytes, tuple[int, int, int]] = {}
+        self._places: dict[bytes, int] = {}
         with suppress(OSError, Refused):
-            self._file = file = stack.enter_context(bundle.open("rb"))
-            self._header = header = envelope.read_header(file, Kind.BUNDLE, self._site, reader.identity, earlier)
-            self._key = key = envelope.unseal_key(header, reader)
-            self._places = {
-                _digest(envelope.open_part(sealed, index, header, key)): (index, file.tell() - len(sealed), len(sealed))
-                for index, sealed in enumerate(envelope.sealed_parts(file, header))
-                if index
-            }
+            file = stack.enter_context(bundle.open("rb"))
+            header = envelope.read_header(file, Kind.BUNDLE, self._site, reader.identity, earlier)
+            self._parts = parts = PartsOnDisk(file, header, reader)
+            self._places = {_digest(parts.read(index)): index for index in range(1, len(parts))}
 
     @property
     def inventory(self) -> bytes:
@@ -78,14 +75,10 @@ class StoredParts:
             yield start
             yield envelope.seal_part(zlib.decompress(manifest), 0, header.address, key)
             for index, digest in enumerate(_split(digests), 1):
-                part = sent[digest] if digest in sent else self._read(*self._places[digest])
+                part = sent[digest] if digest in sent else self._parts.read(self._places[digest])
                 yield envelope.seal_part(part, index, header.address, key)
 
         return cast(BinaryIO, _Joined(pieces()))
-
-    def _read(self, index: int, start: int, size: int) -> bytes:
-        self._file.seek(start)
-        return envelope.open_part(self._file.read(size), index, self._header, self._key)
 
 
 class _Joined:

@@ -1,12 +1,12 @@
 """A reader's templates, and the decision of whose palm this is."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
-from palmgate.matching.matcher import Matcher, Scores, never
+from palmgate.matching.matcher import Matcher, Scores, StoredTemplates, never
 from palmgate.model.arrays import Array
 from palmgate.model.errors import PalmgateError
 from palmgate.model.hands import Hand, Retry
@@ -17,6 +17,7 @@ TRIES_PER_VISIT = 4
 """Each try is another chance for a stranger, so the threshold allows for them all."""
 NEAR_MISS_RATE = 0.02
 """The share of strangers who score well enough to be taken for a near miss. It admits nobody."""
+_STORED_AT_ONCE = 100
 
 
 class Gallery:
@@ -44,6 +45,14 @@ class Gallery:
         if batch:
             self._index.add(batch)
             self._people += [template.person for template in batch]
+
+    def fill_from(self, listed: Sequence[Template], stored: StoredTemplates) -> None:
+        """In place of any `add`, for templates whose data is in `stored`. A search may then raise what that does."""
+        assert not self._people and len(listed) == len(stored)
+        self._index.rely_on(stored)
+        for start in range(0, len(listed), _STORED_AT_ONCE):
+            batch = enumerate(listed[start : start + _STORED_AT_ONCE], start)
+            self.add(Template(each.person, each.hand, each.method, stored.read(row)) for row, each in batch)
 
     def threshold(self) -> float:
         return max(self._threshold_for(len(self), self._stranger_rate / TRIES_PER_VISIT), self._min_threshold)

@@ -22,6 +22,15 @@ def never() -> bool:
     return False
 
 
+class StoredTemplates(Protocol):
+    """Templates' bytes, kept outside memory."""
+
+    def __len__(self) -> int: ...
+
+    def read(self, row: int) -> bytes:
+        """The same bytes each time, on any thread, or else it raises `PalmgateError`."""
+
+
 class Index(Protocol):
     """Templates, arranged for searching. A known hand rules out the templates of the other hand."""
 
@@ -30,6 +39,10 @@ class Index(Protocol):
 
     def search(self, palm: Palm, enough: float | None = None, out_of_time: Callable[[], bool] = never) -> Scores:
         """Score the palm. With `enough`, the search may stop once a candidate reaches that score."""
+
+    def rely_on(self, stored: StoredTemplates) -> None:
+        """Before the first `add`: all that will be added can be read again, so the index need not keep it."""
+        return
 
     def has_fingers(self, row: int) -> bool:
         return False

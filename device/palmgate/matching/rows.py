@@ -32,6 +32,7 @@ class HandRows:
 
     def __init__(self, hands: Iterable[Hand] = ()) -> None:
         self._signs = Rows((), np.int8)
+        self._matching: dict[Hand, Array] = {}
         self.extend(hands)
 
     def __len__(self) -> int:
@@ -39,7 +40,10 @@ class HandRows:
 
     def extend(self, hands: Iterable[Hand]) -> None:
         self._signs.extend(np.fromiter((_HAND_SIGNS[hand] for hand in hands), np.int8))
+        self._matching = {}
 
     def matching(self, hand: Hand) -> Array:
-        """The indices of the rows that this hand may match."""
-        return np.flatnonzero(self._signs.array * _HAND_SIGNS[hand] >= 0)
+        """The indices of the rows that this hand may match. The caller must not change them."""
+        if hand not in self._matching:
+            self._matching[hand] = np.flatnonzero(self._signs.array * _HAND_SIGNS[hand] >= 0)
+        return self._matching[hand]

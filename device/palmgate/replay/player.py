@@ -40,7 +40,7 @@ class Replay:
         Records(store).flush()
         recognition = config.recognition if config else RecognitionConfig()
         self._verdicts = VerdictMaker(settings.budget_s, self._now_s, require_fingers=recognition.require_fingers)
-        self._verdicts.load(lambda: read_in_force(store.state, store.guard, with_templates=True))
+        self._verdicts.load(read_in_force(store.state, store.guard, with_templates=True))
         self._controller = Controller(settings, SimulatedWiring(self._now_s), self, self._now_s, lockouts={})
         self._controller.adopt(store.bundle)
 

@@ -3,15 +3,17 @@
 Usually there is one. A bundle from a site that did not know it is kept beside it, and may only narrow it.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from array import array
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, cast
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from palmgate.exchange.bundle import Bundle, open_bundle
+from palmgate.exchange.bundle import FIRST_TEMPLATE_PART, Bundle, open_bundle, open_on_disk
 from palmgate.exchange.envelope import Cause, Kind, Refused, read_header, unseal_key
 from palmgate.exchange.narrowing import may_replace, narrowed, still_needed, under_tombstones
+from palmgate.exchange.parts_on_disk import PartsOnDisk
 from palmgate.exchange.report import HeldBundle
 from palmgate.files import flush_folder, replacing
 from palmgate.model.encodings import unknown_in
@@ -46,23 +48,44 @@ class NotStored(Exception):
         self.failure, self.genuine = failure, genuine
 
 
+class SealedTemplates:
+    """The templates in force, by their place in `Bundle.templates`, read from the stored file as they are needed.
+
+    It stays the file that was checked, even after a sync has put another under its name.
+    """
+
+    def __init__(self, parts: PartsOnDisk, indices: Iterable[int]) -> None:
+        self._parts, self._indices = parts, array("I", indices)
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def read(self, row: int) -> bytes:
+        with _or_lost():
+            return self._parts.read(self._indices[row])
+
+
 def read_in_force(state: ReaderState, guard: RollbackGuard, with_templates: bool = False) -> Bundle:
     """What the stored bundles allow, with every tombstone that this reader knows and without the people under them."""
-    if not guard.bundle_number and not state.folder.bundle.exists():
+    if _never_had_bundle(state, guard):
         return NO_BUNDLE
-    try:
-        base = _read(state, state.folder.bundle, with_templates)
-        later = [_read(state, path, False) for number, path in state.folder.narrowing().items() if number > base.number]
-        superseded = {known for bundle in later for known in bundle.knows}
-        bundle = narrowed(under_tombstones(base, guard.tombstones), still_needed(base, later, MAX_IN_FORCE - 1))
-        # Each bundle that the guard lists must be here still, or be known to one that came since.
-        missing = guard.heads.keys() - {*bundle.heads, *base.knows, *superseded}
-        if bundle.number < guard.bundle_number or (missing and base.number <= guard.bundle_number):
-            raise Refused(Kind.BUNDLE, Cause.REPLAYED, "it is out of date")
-    except (OSError, Refused) as error:
-        cause = error.cause.value if isinstance(error, Refused) else error.strerror
-        raise BundleLost(f"The stored bundle cannot be used ({cause}). Nobody is admitted until a sync.") from error
-    return bundle
+    with _or_lost():
+        return _allowed(state, guard, _read(state, state.folder.bundle, with_templates))
+
+
+def open_in_force(state: ReaderState, guard: RollbackGuard, stack: ExitStack) -> tuple[Bundle, SealedTemplates | None]:
+    """As `read_in_force` without templates, and those templates, which can be read until `stack` is closed."""
+    if _never_had_bundle(state, guard):
+        return NO_BUNDLE, None
+    with _or_lost():
+        *earlier, site = state.site_keys()
+        file = stack.enter_context(state.folder.bundle.open("rb", buffering=0))
+        base, parts = open_on_disk(file, state.keys, site, earlier)
+        bundle = _allowed(state, guard, _with_known_zone(base))
+    # Templates are left out by person and hand, and the rest keep their order.
+    kept = set(bundle.templates)
+    indices = (index for index, each in enumerate(base.templates, FIRST_TEMPLATE_PART) if each in kept)
+    return bundle, SealedTemplates(parts, indices)
 
 
 def store_offered(
@@ -108,6 +131,30 @@ def held_bundles(state: ReaderState) -> Iterator[HeldBundle]:
                 room -= size
                 key = unseal_key(read_header(stream, Kind.BUNDLE, site, state.identity, earlier), state.keys)
                 yield HeldBundle(key, path.read_bytes())
+
+
+def _never_had_bundle(state: ReaderState, guard: RollbackGuard) -> bool:
+    return not guard.bundle_number and not state.folder.bundle.exists()
+
+
+def _allowed(state: ReaderState, guard: RollbackGuard, base: Bundle) -> Bundle:
+    later = [_read(state, path, False) for number, path in state.folder.narrowing().items() if number > base.number]
+    superseded = {known for bundle in later for known in bundle.knows}
+    bundle = narrowed(under_tombstones(base, guard.tombstones), still_needed(base, later, MAX_IN_FORCE - 1))
+    # Each bundle that the guard lists must be here still, or be known to one that came since.
+    missing = guard.heads.keys() - {*bundle.heads, *base.knows, *superseded}
+    if bundle.number < guard.bundle_number or (missing and base.number <= guard.bundle_number):
+        raise Refused(Kind.BUNDLE, Cause.REPLAYED, "it is out of date")
+    return bundle
+
+
+@contextmanager
+def _or_lost() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, Refused) as error:
+        cause = error.cause.value if isinstance(error, Refused) else error.strerror
+        raise BundleLost(f"The stored bundle cannot be used ({cause}). Nobody is admitted until a sync.") from error
 
 
 def _is_taken_whole(bundle: Bundle, guard: RollbackGuard, in_force: Bundle) -> bool:

@@ -47,7 +47,7 @@ def visit(monkeypatch):
 
     def play(name, search_s=0.0, delivery_s=0.0):
         verdicts = VerdictMaker(budget_s=1.0, clock=door.clock)
-        verdicts.load(lambda: bundle)
+        verdicts.load(bundle)
         slow_down(PalmDetector, "detect", DETECTOR_S)
         slow_down(LandmarkReader, "read", LANDMARKS_S)
         slow_down(verdicts.watcher.gallery, "identify", search_s)

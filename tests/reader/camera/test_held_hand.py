@@ -24,10 +24,10 @@ class Reader:
     def restart(self):
         self.door.wait(5)
         self.verdicts = VerdictMaker(1.0, self.door.clock)
-        self.verdicts.load(lambda: self.bundle)
+        self.verdicts.load(self.bundle)
 
     def sync_settings(self):
-        self.verdicts.load(lambda: replace(self.bundle, recognition=RecognitionSettings(stranger_rate=1e-5)))
+        self.verdicts.load(replace(self.bundle, recognition=RecognitionSettings(stranger_rate=1e-5)))
 
     def stall(self):
         self.door.wait(5)

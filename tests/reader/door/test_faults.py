@@ -244,6 +244,23 @@ def test_a_new_camera_process_that_finds_the_bundle_damaged_recovers_when_the_sa
     assert door.present("tenant-1") == ("granted", "palm")
 
 
+def test_a_template_damaged_under_the_running_service_opens_nothing_until_the_bundle_is_brought_again(door):
+    door.site.send("tenant-2", "tenant-1")
+    door.start()
+    sealed = door.site.folder.bundle.read_bytes()
+    door.site.folder.bundle.write_bytes(sealed[:-1] + bytes([sealed[-1] ^ 1]))
+    camera_pid = door.status()["eye_pid"]
+    door.hold_up("tenant-1")
+    door.await_event("fault", "gallery")
+    assert door.relay() == ["locked"]
+    door.take_away()
+    door.site.offer(sealed)
+    wait_for(door.is_ready)
+    assert door.present("tenant-1") == ("granted", "palm")
+    assert door.status()["eye_pid"] == camera_pid
+    assert not [path for path in open_files(camera_pid) if path.name == "bundle (deleted)"]
+
+
 def test_timed_rules_wait_for_a_trusted_clock_and_a_clock_step_does_not_touch_the_lock(door):
     door.site.send(credential("tenant-1", valid_until=date(2150, 1, 1)))
     door.start()

@@ -12,9 +12,10 @@ from palmgate.matching.aligned_lbp.calibration import Calibration, HandScores
 from palmgate.matching.aligned_lbp.codes import COARSE, FINE, SIDE, pack
 from palmgate.matching.aligned_lbp.places import PlaceScorer
 from palmgate.matching.aligned_lbp.regions import region_agreement, selected_score
+from palmgate.matching.aligned_lbp.shelves import InMemory, MostlyStored
 from palmgate.matching.aligned_lbp.texture import Texture
 from palmgate.matching.aligned_lbp.wide import WideView
-from palmgate.matching.matcher import Index, Scores, never
+from palmgate.matching.matcher import Index, Scores, StoredTemplates, never
 from palmgate.matching.rows import HandRows, Rows
 from palmgate.model.arrays import Array
 from palmgate.model.errors import PalmgateError
@@ -64,18 +65,20 @@ class AlignedIndex(Index):
     def __init__(self, region_maps: Array, calibration: Calibration) -> None:
         self._region_maps = region_maps
         self._calibration = calibration
-        # Only the sketches are scanned. The rest stays in the templates' own bytes, since a copy would double them.
-        self._data: list[bytes] = []
+        self._shelf: InMemory | MostlyStored = InMemory()
         self._sketches = Rows((sketch.SKETCH_BYTES,), np.uint8)
         self._hands: list[Hand] = []
         self._hand_rows = HandRows()
+
+    def rely_on(self, stored: StoredTemplates) -> None:
+        self._shelf = MostlyStored(stored)
 
     def add(self, templates: Sequence[Template]) -> None:
         if any(len(each.data) not in template.SIZES for each in templates):
             raise PalmgateError(f"A template is damaged: it should have one of {template.SIZES} bytes.")
         sketches = b"".join([each.data[: sketch.SKETCH_BYTES] for each in templates])
         self._sketches.extend(np.frombuffer(sketches, np.uint8).reshape(-1, sketch.SKETCH_BYTES))
-        self._data += [each.data for each in templates]
+        self._shelf.extend([each.data for each in templates])
         self._hands += [each.hand for each in templates]
         self._hand_rows.extend(each.hand for each in templates)
 
@@ -99,14 +102,14 @@ class AlignedIndex(Index):
         return Scores(scores)
 
     def has_fingers(self, row: int) -> bool:
-        return template.finger_part(self._data[row]) is not None
+        return template.finger_part(self._shelf.whole(row)) is not None
 
     def own_fingers(self, row: int, palm: Palm) -> bool | None:
         scores = self.compare_fingers(row, palm)
         return self._calibration.own_fingers(scores) if scores else None
 
     def compare_fingers(self, row: int, palm: Palm) -> fingers.FingerScores | None:
-        stored = template.finger_part(self._data[row])
+        stored = template.finger_part(self._shelf.whole(row))
         if stored is None or (view := fingers.of_probe(palm)) is None:
             return None
         return view.score(stored)
@@ -122,7 +125,7 @@ class AlignedIndex(Index):
     def _score(self, probe: "_Probe", row: int, pose: Pose, enough: float) -> float:
         crops = self._compare_crops(probe, row, pose)
         crop = selected_score(crops.by_region, self._region_maps, self._hands[row])
-        if probe.palm.landmarks is None or template.wide_part(self._data[row]) is None:
+        if probe.palm.landmarks is None or template.wide_part(self._shelf.whole(row)) is None:
             return crop
         is_in_doubt = _HOPELESS <= crop < enough + _AMPLE_LEAD
         return self._calibration.score(crop, self._compare_hands(probe, row, crops) if is_in_doubt else None)
@@ -132,22 +135,21 @@ class AlignedIndex(Index):
         if len(rows) > screened:
             distances = hamming.every_pair(probe.sketcher.sketches(stage.shifts), self._sketches.array)
             rows = rows[np.argpartition(distances.min(axis=0)[rows], screened)[:screened]]
-        shortlist = template.crop_parts([self._data[row] for row in rows.tolist()])
-        differences = probe.aligner.differences(shortlist["coarse"])
+        differences = probe.aligner.differences(self._shelf.coarse(rows))
         agreement, shifts = screen(differences)
         best = np.argsort(-agreement, kind="stable")[: stage.posed]
         posed = [(int(rows[index]), Pose(differences[..., index], shifts[index])) for index in best]
         return sorted(posed, key=lambda candidate: -candidate[1].agreement)[:_ALIGNED]
 
     def _compare_crops(self, probe: "_Probe", row: int, pose: Pose) -> _Crops:
-        _, blocks, fine = template.crop_parts([self._data[row]])[0]
+        _, blocks, fine = template.crop_parts([self._shelf.whole(row)])[0]
         warp, coarse = probe.aligner.refine(blocks, pose.warp()), from_blocks(blocks)
         contrasts = COARSE.contrasts(probe.texture.coarse, warp)
         codes = pack(contrasts), FINE.codes(probe.texture.fine, warp)
         return _Crops(warp, coarse, contrasts, region_agreement((coarse, fine), codes, contrasts))
 
     def _compare_hands(self, probe: "_Probe", row: int, crops: _Crops) -> HandScores | None:
-        stored = template.wide_part(self._data[row])
+        stored = template.wide_part(self._shelf.whole(row))
         if stored is None or probe.palm.landmarks is None:
             return None
         creases = _score_creases(crops.stored_creases, crops.seen_creases)
