@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Annotated, BinaryIO
 
 from pydantic import Field
@@ -20,6 +21,7 @@ from palmgate.exchange.envelope import (
     to_json,
 )
 from palmgate.exchange.keys import Identity, Keys, Role
+from palmgate.exchange.long_lists import cut_out_objects
 from palmgate.exchange.newer_rules import RULES_KNOWN, in_first_terms, rules_needed
 from palmgate.exchange.parts_on_disk import PartsOnDisk
 from palmgate.exchange.station import Roster
@@ -181,7 +183,8 @@ def _open_body(stream: BinaryIO, header: Header, opener: Keys | bytes, with_temp
 
 def _assembled(header: Header, parts: Sequence[bytes], with_templates: bool) -> Bundle:
     first, *rest = parts
-    manifest = from_json(_Manifest, first, Kind.BUNDLE)
+    batches, without_them = cut_out_objects(first, "passes")
+    manifest = from_json(_Manifest, without_them, Kind.BUNDLE)
     if unknown := [name for name in manifest.needs if name not in RULES_KNOWN]:
         why = f"it holds rules that this Palmgate does not know ({printable(', '.join(unknown))[:200]}). Upgrade it"
         raise Refused(Kind.BUNDLE, Cause.NEWER_FORMAT, why)
@@ -190,9 +193,10 @@ def _assembled(header: Header, parts: Sequence[bytes], with_templates: bool) -> 
         rest += [b""] * len(listed)
     if manifest.bundle.number != header.number or len(rest) != len(listed) + 1:
         raise _not_as_listed()
+    leading = (each for batch in batches for each in from_json(list[Credential], batch, Kind.BUNDLE))
     return replace(
         manifest.bundle,
-        passes=tuple(_made_exact(each, manifest) for each in manifest.bundle.passes),
+        passes=tuple(_made_exact(each, manifest) for each in chain(leading, manifest.bundle.passes)),
         signer=header.signer,
         made_of={},
         recognition=replace(manifest.bundle.recognition, fit=rest[0] or None),
