@@ -115,6 +115,8 @@ class CameraSupervisor:
     def _run_once(self) -> None:
         environment = {name: value for name, value in os.environ.items() if name != "NOTIFY_SOCKET"}
         environment["OPENBLAS_NUM_THREADS"] = "1"
+        # With a heap for each thread, each would keep its own largest need, though they do not come together.
+        environment["MALLOC_ARENA_MAX"] = "1"
         # In a group of its own, Ctrl-C reaches only the door, which then ends this one in good order.
         process = subprocess.Popen(
             self._command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, process_group=0
