@@ -91,6 +91,11 @@ class Indicator:
     def showing(self) -> Signal:
         return self._playing
 
+    @property
+    def is_dark(self) -> bool:
+        """And silent, with no signal or click left to finish."""
+        return self._playing is Signal.READY and not self._click_until_s
+
     def click(self, now_s: float) -> None:
         self._click_until_s = now_s + CLICK_S
 
@@ -99,6 +104,8 @@ class Indicator:
         beat = int((now_s - self._since_s) / BEAT_S)
         if now_s >= self._until_s:
             self._playing, self._until_s = resting, self._since_s + (beat + 1) * BEAT_S
+        if now_s >= self._click_until_s:
+            self._click_until_s = 0.0
         letter = self._playing.value[beat % len(self._playing.value)]
         colour = letter.lower()
         return Lamps(colour == "g", colour == "a", colour == "r", letter.isupper() or now_s < self._click_until_s)

@@ -94,6 +94,13 @@ class Controller:
     def wanted_of_camera(self) -> Wanted:
         return Wanted(gallery=self.bundle_number, samples=self.enrolment.capturing is not None)
 
+    @property
+    def is_at_rest(self) -> bool:
+        """Locked, shut and dark, so that no deadline is running. A panel may command the lamps at any moment."""
+        is_quiet = self._indicator.is_dark and self._resting_signal(self._clock()) is Signal.READY
+        is_untouched = self.entry.is_idle and not (self.inputs.door_open or self.inputs.exit_pressed)
+        return is_quiet and is_untouched and not self.panel
+
     def adopt(self, bundle: Bundle, used_invitations: frozenset[str] = frozenset()) -> None:
         self.entry.roster = Roster(rules_applied(bundle.rules, self.settings.protection), bundle.passes)
         self._apply_lockdown(self.lockdowns.adopt(bundle.rules))

@@ -11,6 +11,7 @@ from palmgate.door.controller import Controller, ControllerSettings
 from palmgate.door.handlers import HANDLERS, WholeService
 from palmgate.door.idling import note_outputs
 from palmgate.door.link_handlers import LinkSocket
+from palmgate.door.pacing import REST_S, await_next_step
 from palmgate.door.records import Listener, Records
 from palmgate.door.service import Service
 from palmgate.door.supervisor import CameraSupervisor
@@ -24,7 +25,6 @@ from palmgate.store.folder import StateInUse
 from palmgate.store.state import ReaderState
 from palmgate.store.writer import Store
 
-POLL_S = 0.02
 _LOCK_PATIENCE_S = 20.0  # A sync may be under way.
 
 
@@ -62,10 +62,12 @@ def serve(state: ReaderState, config: Config, listener: Listener) -> None:
         workers.record(Event(EventKind.STARTED))
         cleanup.callback(workers.record, Event(EventKind.STOPPED))
         cleanup.callback(controller.stop)
-        _run_loop(controller, tasks, workers, camera)
+        _run_loop(controller, tasks, workers, camera, wiring)
 
 
-def _run_loop(controller: Controller, tasks: LoopTasks, workers: WorkerThreads, camera: CameraSupervisor) -> None:
+def _run_loop(
+    controller: Controller, tasks: LoopTasks, workers: WorkerThreads, camera: CameraSupervisor, wiring: PinWiring
+) -> None:
     stop_signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda received, _: stop_signals.append(received))
@@ -76,5 +78,5 @@ def _run_loop(controller: Controller, tasks: LoopTasks, workers: WorkerThreads, 
         camera.want(controller.wanted_of_camera)
         workers.step(time.monotonic(), controller)
         notifier.keep_alive(time.monotonic())
-        tasks.run_next(controller, POLL_S)
+        await_next_step(controller, tasks, wiring, min(REST_S, notifier.every_s))
     notifier.send("STOPPING=1")

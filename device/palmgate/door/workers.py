@@ -43,14 +43,17 @@ class LoopTasks:
         self._queue.put((task, future))
         return future
 
-    def run_next(self, controller: Controller, patience_s: float) -> None:
-        """One at most, so that no flood of tasks can keep the loop from relocking."""
-        with suppress(queue.Empty):
+    def run_next(self, controller: Controller, patience_s: float) -> bool:
+        """One at most, so that no flood of tasks can keep the loop from relocking. False if none came."""
+        try:
             task, future = self._queue.get(timeout=patience_s)
-            try:
-                future.set_result(task(controller))
-            except PalmgateError as error:
-                future.set_exception(error)
+        except queue.Empty:
+            return False
+        try:
+            future.set_result(task(controller))
+        except PalmgateError as error:
+            future.set_exception(error)
+        return True
 
 
 class WorkerThreads:

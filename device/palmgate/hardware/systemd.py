@@ -19,7 +19,7 @@ class Notifier:
         self._address = "\0" + address[1:] if address.startswith("@") else address
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self._socket.setblocking(False)
-        self._every_s = int(os.environ.get("WATCHDOG_USEC", 0)) / 4e6 or math.inf
+        self.every_s = int(os.environ.get("WATCHDOG_USEC", 0)) / 4e6 or math.inf
         self._last_s = -math.inf
 
     def send(self, message: str) -> None:
@@ -29,6 +29,6 @@ class Notifier:
 
     def keep_alive(self, now_s: float) -> None:
         """Call this only from the loop that relocks the door: the watchdog must fire if that loop stops."""
-        if self._every_s < math.inf and now_s >= self._last_s + self._every_s:
+        if self.every_s < math.inf and now_s >= self._last_s + self.every_s:
             self._last_s = now_s
             self.send("WATCHDOG=1")

@@ -38,7 +38,9 @@ class PinWiring:
             "lockdown": (wired.lockdown_pin, wired.lockdown_when),
         }
         self._switches = {name: _Switch(pin, when == "closed", pins) for name, (pin, when) in switches.items() if pin}
-        self.keypad: Keypad | None = open_keypad(config.keypad, pins) if config.keypad else None
+        self._keypad = _ReadAhead(open_keypad(config.keypad, pins)) if config.keypad else None
+        self.keypad: Keypad | None = self._keypad
+        self.has_inputs = bool(self._switches or self._keypad)
         # A long wire takes a moment to rise on the weak internal pull-up.
         time.sleep(SETTLE_S)
         self._steady = {name: Debounced(switch.is_active(), SETTLE_S) for name, switch in self._switches.items()}
@@ -46,6 +48,10 @@ class PinWiring:
     def inputs(self, now_s: float) -> Inputs:
         levels = {name: self._steady[name].update(now_s, switch.is_active()) for name, switch in self._switches.items()}
         return Inputs(**levels)
+
+    def has_news(self, now_s: float, known: Inputs) -> bool:
+        """Whether a switch has changed or a key has been pressed. The key is kept for `keypad.keys`."""
+        return self.inputs(now_s) != known or bool(self._keypad and self._keypad.peek(now_s))
 
     def show(self, lamps: Lamps, siren: bool) -> None:
         if lamps.amber and not self._has_amber:
@@ -55,6 +61,21 @@ class PinWiring:
         self._red.set(lamps.red)
         self._buzzer.set(lamps.buzzer)
         self._siren.set(siren)
+
+
+class _ReadAhead:
+    def __init__(self, keypad: Keypad) -> None:
+        self.fault = keypad.fault
+        self._keypad, self._unread = keypad, ""
+
+    def peek(self, now_s: float) -> str:
+        self._unread += self._keypad.keys(now_s)
+        self.fault = self._keypad.fault
+        return self._unread
+
+    def keys(self, now_s: float) -> str:
+        keys, self._unread = self.peek(now_s), ""
+        return keys
 
 
 class _Switch:
