@@ -45,6 +45,7 @@ class CameraModule:
 
     def __init__(self, model: str) -> None:
         self._model = _MODELS[model]
+        self._whole_sensor = (0, 0, *list(self._model.shortest_frame_us)[-1])
         self.controls: dict[str, Any] = {}
         """Those that the sensor has taken up."""
         self._on_their_way: deque[tuple[int, dict[str, Any]]] = deque()
@@ -89,7 +90,7 @@ class CameraModule:
             "AnalogueGain": self.controls.get("AnalogueGain") or max(metered_us / exposure_us, 1.0),
             "DigitalGain": 1.0,
             "FrameDuration": self.interval_us,
-            "ScalerCrop": (0, 0, *list(self._model.shortest_frame_us)[-1]),
+            "ScalerCrop": self._whole_sensor,
         }
         if self._model.lens_for_hand:
             is_focusing = self.controls.get("AfMode", _MANUAL) == _CONTINUOUS
@@ -116,10 +117,9 @@ class CameraModule:
         return image
 
     def _view_of(self, world: CameraWorld) -> View:
-        mount = Mount(self._size, world.rotation, world.mirror)
-        shown = (world.scene, world.lighting, mount)
+        shown = (world.scene, world.lighting, world.rotation, world.mirror, self._size)
         if self._view is None or self._view[0] != shown:
-            self._view = shown, _open_view(world, mount)
+            self._view = shown, _open_view(world, Mount(self._size, world.rotation, world.mirror))
         return self._view[1]
 
 

@@ -1,5 +1,6 @@
 """What `SimulatedPi` tells its camera, which runs in another process."""
 
+import mmap
 from typing import Literal
 
 from pydantic import BaseModel
@@ -8,6 +9,8 @@ from palmgate.hardware.system import system_path
 from palmgate.model.liveness import Led
 
 WORLD_FILE = "camera.json"
+EDITION_FILE = "camera.edition"
+"""Its few bytes are overwritten in place after each change to the world."""
 Condition = Literal["working", "stalled", "unplugged", "wedged"]
 """A wedged camera gives no frames and also hangs when it is stopped."""
 
@@ -38,3 +41,21 @@ class CameraWorld(BaseModel, frozen=True):
     @classmethod
     def read(cls) -> "CameraWorld":
         return cls.model_validate_json(system_path(WORLD_FILE).read_bytes())
+
+
+class WorldWatcher:
+    """Reads the file again only when it has changed. No real camera does this work, so it must cost next to nothing."""
+
+    def __init__(self) -> None:
+        with system_path(EDITION_FILE).open("rb") as file:
+            self._edition = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._known: tuple[bytes, CameraWorld] | None = None
+
+    def read(self) -> CameraWorld:
+        edition = self._edition[:]
+        if self._known is None or self._known[0] != edition:
+            self._known = edition, CameraWorld.read()
+        return self._known[1]
+
+    def close(self) -> None:
+        self._edition.close()

@@ -11,7 +11,7 @@ from palmgate.hardware.system import ROOT_VARIABLE
 from palmgate.model.arrays import Array, Image
 from palmgate.model.pixels import in_colour
 from palmgate_lab.simulation.board import Board
-from palmgate_lab.simulation.camera_world import WORLD_FILE, CameraWorld, Condition
+from palmgate_lab.simulation.camera_world import EDITION_FILE, WORLD_FILE, CameraWorld, Condition
 
 LIBRARIES = Path(__file__).parent / "libraries"
 
@@ -22,6 +22,7 @@ class SimulatedPi:
         root.mkdir(parents=True, exist_ok=True)
         self.board = Board(root / "board")
         self._camera = CameraWorld(model=camera_model)
+        (root / EDITION_FILE).touch()
         self.show(np.full((48, 64, 3), 90, np.uint8))
         self._write("proc/sys/kernel/random/boot_id", secrets.token_hex(16))
 
@@ -50,6 +51,8 @@ class SimulatedPi:
         """Any fields of `CameraWorld`."""
         self._camera = CameraWorld.model_validate(dict(self._camera) | changes)
         self._write(WORLD_FILE, self._camera.model_dump_json())
+        with (self.root / EDITION_FILE).open("r+b") as edition:
+            edition.write(secrets.token_bytes(8))
 
     def get_network_time(self) -> None:
         self._write("run/systemd/timesync/synchronized", "")

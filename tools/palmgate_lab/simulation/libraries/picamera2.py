@@ -6,13 +6,14 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import closing
 from functools import cached_property
 from typing import IO, Any, ClassVar, Self
 
 from palmgate.hardware.system import system_path
 from palmgate.model.arrays import Image
 from palmgate_lab.simulation.camera_module import CameraModule
-from palmgate_lab.simulation.camera_world import CameraWorld
+from palmgate_lab.simulation.camera_world import CameraWorld, WorldWatcher
 
 _LOSE_EVERY = 3
 _FAST_DENOISING = 1
@@ -116,7 +117,7 @@ class Picamera2:
         if not self.started:
             self.module.controls, self._controls = self._controls, {}
             self._stopping.clear()
-            self._thread = threading.Thread(target=self._stream, name="picamera2", daemon=True)
+            self._thread = threading.Thread(target=self._run, name="picamera2", daemon=True)
             self.started = True
             self._thread.start()
 
@@ -135,15 +136,20 @@ class Picamera2:
             self._claim.close()
             os.close(self.notifyme_w)
 
-    def _stream(self) -> None:
+    def _run(self) -> None:
+        with closing(WorldWatcher()) as watcher:
+            self._stream(watcher)
+
+    def _stream(self, watcher: WorldWatcher) -> None:
         """Controls ride on the next buffer to be recycled. A frame that finds no buffer waiting is lost."""
         number, ends_ns, kept = 0, time.monotonic_ns(), int(self.camera_config["queue"])
         queued = deque([(ends_ns, _NOTHING)] * (self.camera_config["buffer_count"] - kept))
         while True:
             number, ends_ns = number + 1, ends_ns + self.module.interval_us * 1000
-            if self._stopping.wait((ends_ns + self.module.shortest_us * 1000 - time.monotonic_ns()) / 1e9):
+            time.sleep(max(ends_ns + self.module.shortest_us * 1000 - time.monotonic_ns(), 0) / 1e9)
+            if self._stopping.is_set():
                 return
-            world = CameraWorld.read()
+            world = watcher.read()
             # A stream that has stopped does not start again until the camera is reopened, and nothing is raised.
             if world.condition != "working":
                 return
