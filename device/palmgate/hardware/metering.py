@@ -81,8 +81,8 @@ class Metering:
         self._latest = replace(frame, image=_sampled(frame.image))
         factor = _brightening(self._meter(self._latest))
         thumbnail = cv2.resize(self._latest.image, (40, 30), interpolation=cv2.INTER_AREA)
-        is_awake = self._waking.is_due(thumbnail, factor, frame.at_s, frame.is_preview)
-        is_awake |= frame.at_s < self._awake_until_s
+        has_hand = frame.at_s < self._awake_until_s
+        is_awake = self._waking.is_due(thumbnail, factor, frame.at_s, frame.is_preview, has_hand) or has_hand
         self.steering = replace(self.steering, watching=not is_awake)
         return frame if frame.is_preview or factor < _WORTH_BRIGHTENING else _brightened(frame, factor)
 

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from palmgate.hardware.sensor import Box
 from palmgate.model.frame import Frame
 
@@ -18,10 +16,8 @@ class Orientation:
     def upright(self, frame: Frame) -> Frame:
         """No pixel is moved: the picture becomes a view, which `model.pixels` can use as it lies."""
         image, (x, y) = frame.image, frame.sweep
-        if self.rotation:
-            image = np.rot90(image, -(self.rotation // 90))
         for _ in range(self.rotation // 90):
-            x, y = -y, x
+            image, x, y = image[::-1].swapaxes(0, 1), -y, x
         if self.mirror:
             image, x = image[:, ::-1], -x
         return replace(frame, image=image, sweep=(x, y))

@@ -87,20 +87,22 @@ class PiCamera:
             if changes := self._controls.changes_for(steering):
                 self._camera.set_controls(changes)
             if not steering.watching or self._watch.is_due():
-                self._frames.put(self._copy(request, steering.watching))
+                self._give(request, steering.watching)
         except Exception as error:
             self._frames.fail(f"The camera's frames cannot be used ({error!r}). Is it a Raspberry Pi camera?")
 
-    def _copy(self, request: Any, small: bool) -> Frame:
-        metadata = request.get_metadata()
-        self._controls.note(metadata)
+    def _give(self, request: Any, small: bool) -> None:
         with self._library.MappedArray(request, "main", write=False) as mapped:
             image = self._watch.shrink(mapped.array) if small else mapped.array.copy()
+        if small and not self._watch.is_news(image):
+            return
+        metadata = request.get_metadata()
+        self._controls.note(metadata)
         exposure_s = metadata["ExposureTime"] / 1e6
         # The timestamp is the first row's readout, which is the end of its exposure.
         at_s = metadata["SensorTimestamp"] / 1e9 - exposure_s
         gain = metadata["AnalogueGain"] * metadata.get("DigitalGain", 1.0)
-        return Frame(image, at_s, exposure_s, self._readout_s, gain, metadata["FrameDuration"] / 1e6)
+        self._frames.put(Frame(image, at_s, exposure_s, self._readout_s, gain, metadata["FrameDuration"] / 1e6))
 
 
 def _import_picamera2() -> ModuleType:

@@ -55,7 +55,7 @@ def test_it_asks_for_the_whole_view_in_blue_green_red_and_exposes_by_hand(pi, ca
 def test_a_still_view_gives_previews_until_something_moves(pi, camera):
     scene = np.full((360, 640, 3), 140, np.uint8)
     pi.show(scene)
-    assert wait_for(lambda: (frame := camera.read()).is_preview and frame).image.shape == (180, 320, 3)
+    assert wait_for(lambda: (frame := camera.read()).is_preview and frame).image.shape == (90, 160, 3)
     scene[:100, :200] = 20
     pi.show(scene)
     wait_for(lambda: not (frame := camera.read()).is_preview and frame.image[0, 0, 0] < 60)
@@ -143,7 +143,7 @@ def test_a_usb_camera_claims_an_exposure_only_once_it_has_settled_and_says_when_
     sensor.steer(Steering(exposure_s=0.005, gain=2.0))
     assert [sensor.read().exposure_s for _ in range(5)] == [0, 0, 0, 0.01, 0.01]
     sensor.steer(Steering(watching=True))
-    assert sensor.read().image.shape == (240, 320, 3)
+    assert sensor.read().image.shape == (120, 160, 3)
     monkeypatch.setattr(FakeCapture, "plugged_in", False)
     with pytest.raises(CameraError, match="stopped"):
         sensor.read()

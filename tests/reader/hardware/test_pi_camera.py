@@ -108,7 +108,7 @@ def test_a_reader_that_stops_reading_does_not_fill_the_memory(open_sensor):
 def test_while_watching_most_frames_are_never_touched(open_sensor, monkeypatch):
     sensor = open_sensor()
     sensor.steer(Steering(watching=True))
-    wait_for(lambda: sensor.read().image.shape == (180, 320, 3))
+    wait_for(lambda: sensor.read().image.shape == (90, 160, 3))
     touched, picture, began_s = [], CameraModule.picture, time.monotonic()
     monkeypatch.setattr(CameraModule, "picture", lambda *each: touched.append(1) or picture(*each))
     for _ in range(6):

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from palmgate.hardware.metering import Metering
 from palmgate.hardware.orientation import Orientation
-from palmgate.hardware.sensor import WATCH_INTERVAL_S, WATCH_WIDTH_PX
+from palmgate.hardware.sensor import WATCH_INTERVAL_S, WATCH_WIDTH_PX, Watch
 from palmgate.liveness.challenge import Equipment
 from palmgate.model.frame import Frame
 from palmgate.model.liveness import GLOW, Flash
@@ -24,6 +24,7 @@ _STALL_ODDS = 0.05
 _PIN_WRITE_S = 0.0001  # From reading the clock until the LED has switched.
 _ROW_S = 15e-6
 _MOST_GAIN = 16.0
+_PREVIEW_PX = 2 * WATCH_WIDTH_PX
 
 
 class SimulatedReader:
@@ -120,7 +121,8 @@ class SimulatedReader:
         exposure_s, gain = next(setting for first, setting in reversed(self._settings) if first <= self._number)
         lighting = Lighting(self.flashes[-3:], GLOW * self.glows, self._recording)
         across = rig.size[self._is_on_its_side]
-        preview = (WATCH_WIDTH_PX * rig.size[0] // across // 4 * 4, WATCH_WIDTH_PX * rig.size[1] // across // 4 * 4)
+        # A preview is drawn at twice its size, since each of its pixels averages four of the sensor's.
+        preview = (_PREVIEW_PX * rig.size[0] // across // 4 * 4, _PREVIEW_PX * rig.size[1] // across // 4 * 4)
         size = preview if self.metering.steering.watching else None
         frame = Frame(
             self.camera.picture(ends_s, exposure_s, gain, lighting, size),
@@ -132,7 +134,8 @@ class SimulatedReader:
             sweep=rig.sweep,
         )
         on_sensor = Orientation(270 * self._is_on_its_side).upright(frame)
-        return replace(on_sensor, image=packed(on_sensor.image))
+        image = packed(on_sensor.image)
+        return replace(on_sensor, image=Watch().shrink(image) if size else image)
 
     def _lateness_s(self) -> float:
         stall_s = self._rng.uniform(0, _STALL_S) if self._rng.random() < _STALL_ODDS else 0.0
