@@ -150,11 +150,9 @@ def open_on_disk(
     header = read_header(file, Kind.BUNDLE, site, reader.identity, earlier)
     parts = PartsOnDisk(file, header, reader)
     if len(parts) < FIRST_TEMPLATE_PART:
-        raise _not_as_listed()
-    bundle = _assembled(header, [parts.read(index) for index in range(FIRST_TEMPLATE_PART)], with_templates=False)
-    if len(parts) != FIRST_TEMPLATE_PART + len(bundle.templates):
-        raise _not_as_listed()
-    return bundle, parts
+        raise Refused(Kind.BUNDLE, Cause.MALFORMED, "it is empty")
+    left_on_disk = [b""] * (len(parts) - FIRST_TEMPLATE_PART)
+    return _assembled(header, _parse_manifest(parts.read(0)), [parts.read(1), *left_on_disk]), parts
 
 
 def open_own_bundle(stream: BinaryIO, site: Sequence[Keys], reader: Identity, key: bytes | None = None) -> Bundle:
@@ -178,34 +176,32 @@ def door_notes_in(first_part: bytes) -> list[str]:
 
 def _open_body(stream: BinaryIO, header: Header, opener: Keys | bytes, with_templates: bool) -> Bundle:
     parts = read_parts(stream, header, opener, keep=None if with_templates else FIRST_TEMPLATE_PART)
-    return _assembled(header, parts, with_templates)
+    manifest = _parse_manifest(parts.pop(0))
+    return _assembled(header, manifest, parts if with_templates else parts + [b""] * len(manifest.templates))
 
 
-def _assembled(header: Header, parts: Sequence[bytes], with_templates: bool) -> Bundle:
-    first, *rest = parts
-    batches, without_them = cut_out_objects(first, "passes")
+def _parse_manifest(text: bytes) -> _Manifest:
+    batches, without_them = cut_out_objects(text, "passes")
     manifest = from_json(_Manifest, without_them, Kind.BUNDLE)
     if unknown := [name for name in manifest.needs if name not in RULES_KNOWN]:
         why = f"it holds rules that this Palmgate does not know ({printable(', '.join(unknown))[:200]}). Upgrade it"
         raise Refused(Kind.BUNDLE, Cause.NEWER_FORMAT, why)
-    listed = manifest.templates
-    if not with_templates:
-        rest += [b""] * len(listed)
-    if manifest.bundle.number != header.number or len(rest) != len(listed) + 1:
-        raise _not_as_listed()
     leading = (each for batch in batches for each in from_json(list[Credential], batch, Kind.BUNDLE))
+    passes = tuple(_made_exact(each, manifest) for each in chain(leading, manifest.bundle.passes))
+    return replace(manifest, bundle=replace(manifest.bundle, passes=passes))
+
+
+def _assembled(header: Header, manifest: _Manifest, later_parts: Sequence[bytes]) -> Bundle:
+    listed = manifest.templates
+    if manifest.bundle.number != header.number or len(later_parts) != len(listed) + 1:
+        raise Refused(Kind.BUNDLE, Cause.MALFORMED, "its contents do not match their list")
     return replace(
         manifest.bundle,
-        passes=tuple(_made_exact(each, manifest) for each in chain(leading, manifest.bundle.passes)),
         signer=header.signer,
         made_of={},
-        recognition=replace(manifest.bundle.recognition, fit=rest[0] or None),
-        templates=tuple(Template(*about, data) for about, data in zip(listed, rest[1:], strict=True)),
+        recognition=replace(manifest.bundle.recognition, fit=later_parts[0] or None),
+        templates=tuple(Template(*about, data) for about, data in zip(listed, later_parts[1:], strict=True)),
     )
-
-
-def _not_as_listed() -> Refused:
-    return Refused(Kind.BUNDLE, Cause.MALFORMED, "its contents do not match their list")
 
 
 def _made_exact(credential: Credential, manifest: _Manifest) -> Credential:

@@ -1,12 +1,13 @@
 """The files of a state folder, and the lock that makes one process its only writer."""
 
 import os
-import sqlite3
 from pathlib import Path
-
-from filelock import ReadWriteLock, Timeout
+from typing import TYPE_CHECKING
 
 from palmgate.model.errors import PalmgateError
+
+if TYPE_CHECKING:
+    from filelock import ReadWriteLock
 
 
 class StateInUse(PalmgateError):
@@ -46,8 +47,13 @@ class StateFolder:
                 f"There is no reader in {self.path}. Make one with `palmgate init`, or name its folder with --state."
             ) from error
 
-    def lock(self, patience_s: float = 0.0) -> ReadWriteLock:
+    def lock(self, patience_s: float = 0.0) -> "ReadWriteLock":
         """Held until it is closed or the process ends."""
+        # The camera process and most commands take no lock, and are spared these.
+        import sqlite3
+
+        from filelock import ReadWriteLock, Timeout
+
         # Root could write here, but would leave files behind that the service cannot replace.
         if hasattr(os, "geteuid") and os.geteuid() == 0 and self.path.stat().st_uid != 0:
             raise self._not_yours()
