@@ -30,6 +30,7 @@ class MatrixKeypad:
         with claiming("the keypad's pins"):
             self._rows = [OutputDevice(pin, pin_factory=pins) for pin in config.row_pins]
             self._columns = [InputDevice(pin, pull_up=True, pin_factory=pins) for pin in config.column_pins]
+        self._column_pins = [column.pin for column in self._columns]  # They are quicker to read than their devices.
         self._layout = config.keys
         self._debounced = Debounced("", _SETTLE_S)
         self._held = ""
@@ -41,7 +42,7 @@ class MatrixKeypad:
         return new.pop() if len(new) == 1 else ""
 
     def _scan(self) -> str:
-        if not any(column.is_active for column in self._columns):
+        if all(pin.state for pin in self._column_pins):
             return ""
         for row in self._rows:
             row.pin.input_with_pull("up")

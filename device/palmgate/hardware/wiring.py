@@ -44,14 +44,17 @@ class PinWiring:
         # A long wire takes a moment to rise on the weak internal pull-up.
         time.sleep(SETTLE_S)
         self._steady = {name: Debounced(switch.is_active(), SETTLE_S) for name, switch in self._switches.items()}
+        self._levels, self._inputs = dict[str, bool](), Inputs()
 
     def inputs(self, now_s: float) -> Inputs:
         levels = {name: self._steady[name].update(now_s, switch.is_active()) for name, switch in self._switches.items()}
-        return Inputs(**levels)
+        if levels != self._levels:
+            self._levels, self._inputs = levels, Inputs(**levels)
+        return self._inputs
 
     def has_news(self, now_s: float, known: Inputs) -> bool:
         """Whether a switch has changed or a key has been pressed. The key is kept for `keypad.keys`."""
-        return self.inputs(now_s) != known or bool(self._keypad and self._keypad.peek(now_s))
+        return self.inputs(now_s) is not known or bool(self._keypad and self._keypad.peek(now_s))
 
     def show(self, lamps: Lamps, siren: bool) -> None:
         if lamps.amber and not self._has_amber:
@@ -82,7 +85,8 @@ class _Switch:
     def __init__(self, pin: int, active_when_closed: bool, pins: Factory) -> None:
         with claiming(f"BCM {pin}"):
             self._device = InputDevice(pin, pull_up=True, pin_factory=pins)
-        self._active_when_closed = active_when_closed
+        self._pin, self._active_when_closed = self._device.pin, active_when_closed
 
     def is_active(self) -> bool:
-        return self._device.is_active == self._active_when_closed
+        """A closed switch pulls its pin low. Asking the device would take several times as long."""
+        return bool(self._pin.state) != self._active_when_closed
