@@ -2,6 +2,8 @@
 
 import io
 import socket
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -87,3 +89,10 @@ def test_a_subscriber_that_hangs_up_is_forgotten_on_a_quiet_door(folder, news, m
     with client.subscribe(folder, Listen()):
         assert len(news._backlogs) == 1
     wait_for(lambda: not news._backlogs)
+
+
+def test_status_loads_nothing_that_only_the_service_needs():
+    script = "import sys, palmgate.cli.main, palmgate.cli.status; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "pydantic" in loaded
+    assert not {"numpy", "cv2", "nacl", "filelock", "sqlite3", "gpiozero"} & set(loaded)

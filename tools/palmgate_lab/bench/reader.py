@@ -68,9 +68,9 @@ def time_reader(site: Site, palms: int, folder: Path) -> list[Figure]:
                 if len(starts_ms) == _STARTS:
                     processes = [psutil.Process(pid) for pid in (ready.door_pid, ready.eye_pid)]
                     figures += [Figure(EMPTY_SECOND, palms, _time_watching(processes))] if palms == LARGE else []
+                    figures.append(Figure("palmgate-status", palms, time_command([*palmgate, "status"])))
                     _challenge(pi)
                     figures.append(Figure(SERVICE_START, palms, Timing.of(starts_ms, sum(map(_peak_mb, processes)))))
-                    figures.append(Figure("palmgate-status", palms, time_command([*palmgate, "status"])))
     return figures
 
 
