@@ -1,13 +1,17 @@
-"""Live doors are sent their bundles side by side."""
+"""Doors are sent their bundles side by side."""
 
 import io
 import threading
+from datetime import date
 
+from palmgate.exchange.bundle import open_own_bundle
 from palmgate.exchange.stick import Stick
 from palmgate.model.errors import PalmgateError
 from palmgate_admin.site.doors import readers
 from palmgate_admin.site.doors.bundles import Issuer
+from palmgate_admin.site.people import directory
 from palmgate_admin.sync import engine
+from palmgate_admin.sync.doors import sync_doors
 
 
 class LiveDoor:
@@ -62,3 +66,23 @@ def test_large_bundles_go_one_at_a_time(admin, monkeypatch):
         confirmed.append(sum(reader.bundle_in_force for reader in readers.list_readers(admin.site)))
 
     assert sync_live(admin, doors, before_taking).ok and confirmed == [0, 1, 2]
+
+
+def test_a_change_made_between_two_bundles_is_in_the_second(admin):
+    admin.people("tenant-1", "tenant-2")
+    doors = [admin.door(name) for name in ("back", "front", "yard")]
+
+    def changing_meanwhile(items, doing):
+        for number, item in enumerate(items):
+            if doing == "Syncing doors" and number == 2:
+                directory.edit_person(admin.site, "tenant-1", valid_until=date(2020, 1, 1))
+            yield item
+
+    assert sync_doors(admin.site, folder=admin.stick, progress=changing_meanwhile).ok
+
+    def ends_at(door):
+        with Stick(admin.stick).bundle(door.identity).open() as sealed:
+            bundle = open_own_bundle(sealed, admin.site.all_keys, door.identity)
+        return {each.person: each.valid_until for each in bundle.passes}["tenant-1"]
+
+    assert [*map(ends_at, doors)] == [None, None, date(2020, 1, 1)]

@@ -16,6 +16,7 @@ from palmgate_admin.site.doors.reports import collect, collect_waiting
 from palmgate_admin.site.palms.duplicates import warn_after_sync
 
 _DOORS_AT_ONCE = 8
+_AT_ONCE_BY_STICK = 3
 
 
 class Transport(Protocol):
@@ -81,29 +82,28 @@ def _collect_waiting(site: Site, issuer: Issuer, reader: Reader, transport: Tran
 
 
 def _deliver_all(site: Site, issuer: Issuer, doors: Sequence[tuple[Reader, Transport, DoorOutcome]]) -> None:
-    """A live reader takes seconds to receive and apply its bundle, so the next doors' are made and sent meanwhile."""
+    """Sealing a bundle and sending it take seconds, so other threads do that while the next doors' are made."""
     senders = ThreadPoolExecutor(_DOORS_AT_ONCE, "sync")
-    under_way: deque[tuple[Reader, Transport, DoorOutcome, Issued, Future[None]]] = deque()
+    under_way: deque[tuple[Reader, Transport, DoorOutcome, Issued, Future[bytes]]] = deque()
 
     def finish_oldest() -> None:
         reader, transport, outcome, bundle, sending = under_way.popleft()
         with noting_errors(outcome):
-            sending.result()
-            _deliver(site, issuer, reader, transport, outcome, bundle)
+            _deliver(site, issuer, reader, transport, outcome, bundle, sending.result())
 
     try:
         for reader, transport, outcome in issuer.progress(doors, "Syncing doors"):
             with noting_errors(outcome):
                 bundle = issuer.issue(reader, outcome)
                 # They share one network, and each has only as long as the largest bundle needs.
-                room = MAX_BODY_BYTES - len(bundle.sealed)
-                while under_way and sum(len(sent.sealed) for *_, sent, _ in under_way) > room:
+                room = MAX_BODY_BYTES - bundle.template_bytes
+                while under_way and sum(sent.template_bytes for *_, sent, _ in under_way) > room:
                     finish_oldest()
-                sending = senders.submit(transport.send_bundle, bundle.sealed)
+                sending = senders.submit(_send, transport, bundle)
                 under_way.append((reader, transport, outcome, bundle, sending))
                 # What a door with another past answers may belong in the next door's bundle.
-                must_wait = not transport.live or bundle.narrow_only or len(refreshed(site, reader).heads or ()) > 1
-                while len(under_way) >= (1 if must_wait else _DOORS_AT_ONCE):
+                must_wait = bundle.narrow_only or len(refreshed(site, reader).heads or ()) > 1
+                while len(under_way) >= (1 if must_wait else _DOORS_AT_ONCE if transport.live else _AT_ONCE_BY_STICK):
                     finish_oldest()
         while under_way:
             finish_oldest()
@@ -111,16 +111,27 @@ def _deliver_all(site: Site, issuer: Issuer, doors: Sequence[tuple[Reader, Trans
         senders.shutdown(wait=False, cancel_futures=True)  # After Ctrl+C, closing the transports ends the rest.
 
 
+def _send(transport: Transport, bundle: Issued) -> bytes:
+    transport.send_bundle(sealed := bundle.seal())
+    return sealed
+
+
 def _deliver(
-    site: Site, issuer: Issuer, reader: Reader, transport: Transport, outcome: DoorOutcome, bundle: Issued
+    site: Site,
+    issuer: Issuer,
+    reader: Reader,
+    transport: Transport,
+    outcome: DoorOutcome,
+    bundle: Issued,
+    sealed: bytes,
 ) -> None:
     """From when its first `bundle` has been sent."""
     # A door with another past answers the first bundle with what it holds, so that the second can replace it.
     for is_second in (False, True):
         if is_second:
             bundle = issuer.issue(reader, outcome)
-            transport.send_bundle(bundle.sealed)
-        issuer.mark_delivered(reader, bundle)
+            sealed = _send(transport, bundle)
+        issuer.mark_delivered(reader, bundle, sealed)
         outcome.only_narrows = bundle.narrow_only
         if not transport.live:
             break

@@ -1,5 +1,6 @@
 """Sync through a folder: a USB stick that the admin carries from door to door."""
 
+import threading
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,8 @@ from palmgate_admin.site.doors.readers import Reader
 class StickTransport:
     report: Slot
     bundle: Slot
+    writing: threading.Lock
+    """A stick writes one file much faster than several at once, and may have room for only one more."""
     live: bool = False
 
     def fetch_report(self) -> BinaryIO | None:
@@ -26,16 +29,18 @@ class StickTransport:
         return self.bundle.open() if self.bundle.is_filled() else None
 
     def send_bundle(self, sealed: bytes) -> None:
-        self.bundle.write(sealed)
+        with self.writing:
+            self.bundle.write(sealed)
 
 
 class StickFolder:
     def __init__(self, folder: Path) -> None:
         self._stick = Stick(root_of(folder))
+        self._writing = threading.Lock()
         self.warnings = _make_if_missing(folder)
 
     def connect(self, reader: Reader, stack: ExitStack) -> StickTransport:
-        return StickTransport(self._stick.report(reader.identity), self._stick.bundle(reader.identity))
+        return StickTransport(self._stick.report(reader.identity), self._stick.bundle(reader.identity), self._writing)
 
     def collect_from_others(self, site: Site) -> None:
         """Deal with the files of readers that the site has retired, or does not know."""

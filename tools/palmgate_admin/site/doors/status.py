@@ -1,5 +1,6 @@
 """What each door is doing, what it has yet to confirm, and what needs the admin's attention."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -9,7 +10,7 @@ from palmgate.access.panel_rules import card_problem
 from palmgate.access.pin_rule import asks_for_pin, pin_mismatches
 from palmgate.exchange.health import Health
 from palmgate.model.encodings import ENCODINGS
-from palmgate.model.rules import Credential
+from palmgate.model.rules import Credential, Rules
 from palmgate_admin.site import audit
 from palmgate_admin.site.audit import Action
 from palmgate_admin.site.database import Site
@@ -181,10 +182,18 @@ def coverage(site: Site, reader: Reader, everyone: list[Credential] | None = Non
     keeps_time = reader.is_station or (reader.health is not None and reader.health.battery_clock)
     return Coverage(
         len(current),
-        0 if keeps_time else sum(locked_out_by_power_cut(door_rules, each, now) for each in current),
+        0 if keeps_time else _locked_out_by_power_cut(door_rules, current, now),
         sum(each.pin_hash is None for each in current) if asks_for_pin(reader.policy) else 0,
         sum(bool(card_problem(each, reader.health.card_bits)) for each in current) if reader.health else 0,
     )
+
+
+def _locked_out_by_power_cut(door_rules: Rules, current: list[Credential], now: datetime) -> int:
+    """Only their groups and dates decide it, and most people share those with many others."""
+    alike = defaultdict(list)
+    for each in current:
+        alike[each.groups, each.valid_from, each.valid_until].append(each)
+    return sum(len(people) for people in alike.values() if locked_out_by_power_cut(door_rules, people[0], now))
 
 
 def mismatches(reader: Reader) -> list[str]:

@@ -1,6 +1,7 @@
 """The templates for each reader, in an encoding that it can match."""
 
 from collections.abc import Collection
+from functools import lru_cache
 
 from palmgate.matching.methods import open_matcher
 from palmgate.model.encodings import encoding_of
@@ -20,12 +21,13 @@ class TemplateSupply:
     def __init__(self, site: Site, progress: Progress = quiet) -> None:
         self.warnings: list[str] = []
         self._site, self._progress = site, progress
+        self._open_matcher = lru_cache(1)(open_matcher)
         self._loaded: tuple[tuple[int, int], list[Template]] | None = None
 
     def prepare(self, encodings: Collection[str]) -> None:
         """Call it outside any transaction. Rebuilding is slow, so a reader that would gain nothing does not wait."""
         settings = recognition_of(self._site)
-        takes_newest = encoding_of(open_matcher(settings.method, settings.fit).version) in encodings
+        takes_newest = encoding_of(self._open_matcher(settings.method, settings.fit).version) in encodings
         if takes_newest and (lost := upgrade_templates(self._site, self._progress).unusable):
             self.warnings.append(f"After the upgrade, these people must enrol again: {', '.join(lost)}.")
 
@@ -36,10 +38,10 @@ class TemplateSupply:
             self._loaded = version, storage.templates(self._site, with_revoked=False)
         chosen = [template for template in self._loaded[1] if template.person in people]
         settings = recognition_of(self._site)
-        matcher = open_matcher(settings.method, settings.fit)
+        matcher = self._open_matcher(settings.method, settings.fit)
         if encoding_of(matcher.version) not in encodings:
             chosen = [matcher.in_first_encoding(template) for template in chosen]
-        if unusable := {encoding_of(template.method) for template in chosen} - set(encodings):
+        if unusable := set(map(encoding_of, {template.method for template in chosen})) - set(encodings):
             raise SiteError(
                 Code.CONFLICT,
                 f"It was sent nothing, because it cannot match {min(unusable)} templates. "
