@@ -15,6 +15,7 @@ from palmgate.cli.options import JsonOption
 from palmgate.cli.program import say
 from palmgate_admin.cli import terminal
 from palmgate_admin.cli.terminal import show, show_table, unlock
+from palmgate_admin.progress import quiet, shown
 from palmgate_admin.site import audit, exports
 from palmgate_admin.site.database import Site
 from palmgate_admin.site.dates import parse_moment
@@ -58,12 +59,14 @@ def log(
     if follow:
         _follow(site, wanted, last or _ROWS_BEFORE_FOLLOWING, as_json)
     elif csv:
-        terminal.write_out(csv, exports.log_csv(site, wanted), site)
+        terminal.write_out(csv, exports.log_csv(site, wanted, shown), site)
     elif as_json and last:
         entries = reversed(log_page(site, wanted, limit=last).entries)
         terminal.write_out(None, (json.dumps(exports.log_fields(entry, visits)) + "\n" for entry in entries))
     elif as_json:
-        terminal.write_out(None, exports.log_json(site, wanted))
+        # A bar would be mixed up with rows that reach the screen, directly or through a pipe.
+        is_to_a_file = sys.stdout.seekable() and not sys.stdout.isatty()
+        terminal.write_out(None, exports.log_json(site, wanted, shown if is_to_a_file else quiet))
     else:
         page = log_page(site, wanted, limit=last or _ROWS_ON_A_SCREEN)
         (_show_visits if visits else _show_entries)(reversed(page.entries))

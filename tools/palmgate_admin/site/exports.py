@@ -9,6 +9,7 @@ from itertools import chain, islice
 from typing import Any
 
 from palmgate.model.recognition import Sample
+from palmgate_admin.progress import Progress, quiet
 from palmgate_admin.site import audit
 from palmgate_admin.site.database import Site
 from palmgate_admin.site.dates import bound_text
@@ -59,9 +60,11 @@ def log_fields(entry: LogEntry, as_visit: bool = False) -> dict[str, Any]:
     return {"time": entry.time.isoformat(timespec="seconds"), **_timeless_fields(entry, as_visit)}
 
 
-def log_json(site: Site, wanted: LogFilter = EVERYTHING) -> Iterator[str]:
+def log_json(site: Site, wanted: LogFilter = EVERYTHING, progress: Progress = quiet) -> Iterator[str]:
     """A line of `log_fields` for each row, in pieces."""
-    rows = read_as_text(site, wanted, lambda entry: json.dumps(_timeless_fields(entry, wanted.only_visits))[1:])
+    rows = read_as_text(
+        site, wanted, lambda entry: json.dumps(_timeless_fields(entry, wanted.only_visits))[1:], progress
+    )
     return _in_pieces(f'{{"time": "{time}", {rest}\n' for time, rest in rows)
 
 
@@ -87,8 +90,8 @@ def people_csv(site: Site) -> Iterator[str]:
     return csv_text((*COLUMNS, "status", "card"), rows)
 
 
-def log_csv(site: Site, wanted: LogFilter = EVERYTHING) -> Iterator[str]:
-    pieces = _log_csv(site, wanted)
+def log_csv(site: Site, wanted: LogFilter = EVERYTHING, progress: Progress = quiet) -> Iterator[str]:
+    pieces = _log_csv(site, wanted, progress)
     audit.record(site, audit.Action.EXPORT, "visits" if wanted.only_visits else "log")
     return pieces
 
@@ -131,8 +134,10 @@ def person_archive(site: Site, person_id: str) -> bytes:
     return archive.getvalue()
 
 
-def _log_csv(site: Site, wanted: LogFilter) -> Iterator[str]:
-    rows = read_as_text(site, wanted, lambda entry: csv_line(_timeless_fields(entry, wanted.only_visits).values()))
+def _log_csv(site: Site, wanted: LogFilter, progress: Progress = quiet) -> Iterator[str]:
+    rows = read_as_text(
+        site, wanted, lambda entry: csv_line(_timeless_fields(entry, wanted.only_visits).values()), progress
+    )
     header = csv_text(_VISIT_COLUMNS if wanted.only_visits else _LOG_COLUMNS, ())
     return chain(header, _in_pieces(f'"{time}",{rest}' for time, rest in rows))
 

@@ -9,6 +9,7 @@ from palmgate.exchange.report import LogSegment
 from palmgate.model.errors import PalmgateError
 from palmgate.model.events import LogRow
 from palmgate.model.rules import Schedule
+from palmgate_admin.progress import Watched
 from palmgate_admin.site.database import Site
 from palmgate_admin.site.doors import readers
 from palmgate_admin.site.log import activity, queries
@@ -187,3 +188,10 @@ def test_hours_pick_just_the_rows_that_a_wall_clock_would_across_changes_of_the_
         assert expected and list(queries.read_log(admin.site, wanted)) == expected
         first = queries.log_page(admin.site, wanted, limit=2)
         assert first.entries + queries.log_page(admin.site, wanted, first.older, 9999).entries == expected[::-1]
+
+
+def test_an_export_counts_off_its_days_as_it_goes(summer):
+    watched, wanted = Watched(), LogFilter(until=date(2020, 12, 31))
+    places = [watched.now() for _ in queries.read_as_text(summer.site, wanted, str, watched)]
+    assert places == ["Exporting days: 0 of 2"] * 3 + ["Exporting days: 1 of 2"]
+    assert watched.now() == ""

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 from palmgate.model.events import PANEL_DECIDES, EventKind
 from palmgate.model.reasons import meaning_of
 from palmgate.model.rules import Span
+from palmgate_admin.progress import Progress, quiet
 from palmgate_admin.site import audit
 from palmgate_admin.site.database import Connection, Site
 from palmgate_admin.site.errors import Code, NotFound, SiteError
@@ -26,6 +27,7 @@ VISIT_EVENTS = (EventKind.GRANTED.value, EventKind.DENIED.value)
 _COLUMNS = "time_ms, serial, reader, event, token, reason, detail, time_trusted, replayed, actor, via"
 _ERASED = "SELECT token FROM tombstone WHERE token = ? AND standing = 'erased'"
 _END_MS = 2**62
+_DAY_MS = 86_400_000
 _Row = tuple[Any, ...]
 
 
@@ -106,14 +108,16 @@ def arrivals(site: Site, wanted: LogFilter, after_row: int) -> tuple[list[LogEnt
         return list(map(entry_maker(site), rows)), newest
 
 
-def read_as_text(site: Site, wanted: LogFilter, render: Callable[[LogEntry], str]) -> Iterator[tuple[str, str]]:
+def read_as_text(
+    site: Site, wanted: LogFilter, render: Callable[[LogEntry], str], progress: Progress = quiet
+) -> Iterator[tuple[str, str]]:
     """Each row's time in ISO form, and what `render` makes of the rest of it, which must not include the time.
 
     Most rows differ from an earlier one only in their time, so each text is made once.
     """
     entry_of, iso_time = entry_maker(site), time_of_day.iso_writer(zone_of(site))
     rest = lru_cache(2**18)(lambda facts: render(entry_of((0, 0, *facts))))
-    return ((iso_time(row[0]), rest(row[2:])) for row in _Search(site, wanted).stream())
+    return ((iso_time(row[0]), rest(row[2:])) for row in _Search(site, wanted).stream_by_day(progress))
 
 
 def neighbours(site: Site, entry: LogEntry, within_ms: int, limit: int) -> list[_Row]:
@@ -184,6 +188,19 @@ class _Search:
     def stream(self) -> Iterator[_Row]:
         with self._site.connection() as db:
             yield from self.rows(db, newest_first=False)
+
+    def stream_by_day(self, progress: Progress) -> Iterator[_Row]:
+        """Progress is in days, since counting the rows would take nearly as long as reading them."""
+        with self._site.connection() as db:
+            query = "SELECT {}(time_ms) FROM log WHERE time_ms BETWEEN ? AND ?"
+            period = self._first_ms, self._last_ms
+            first, last = (db.execute(query.format(end), period).fetchone()[0] or 0 for end in ("min", "max"))
+            day_ends = progress(range(first + _DAY_MS, last + _DAY_MS + 1, _DAY_MS), "Exporting days")
+            day_end_ms = 0
+            for row in self.rows(db, newest_first=False):
+                while row[0] >= day_end_ms:
+                    day_end_ms = next(day_ends, _END_MS)
+                yield row
 
     def rows(self, db: Connection, newest_first: bool) -> Generator[_Row, None, None]:
         order = "DESC" if newest_first else "ASC"

@@ -87,7 +87,7 @@ def import_people(
         )
         known = {key_of(person.id): person for person in directory.list_people(site).people}
         result = ImportResult(read_people(data, replace(reading, **dict(meanings)), known, progress))
-        plan = _Plan(site, known, result, replace_groups)
+        plan = _Plan(site, known, result, replace_groups, progress)
         if dry_run or result.errors:
             return result
         if previewed and (result.changes, result.missing) != (previewed.changes, previewed.missing):
@@ -112,7 +112,9 @@ def suspend_missing(site: Site, result: ImportResult, chosen: Container[str] | N
 class _Plan:
     """Works out the changes, and describes them in `result`."""
 
-    def __init__(self, site: Site, known: dict[str, Person], result: ImportResult, replace_groups: bool) -> None:
+    def __init__(
+        self, site: Site, known: dict[str, Person], result: ImportResult, replace_groups: bool, progress: Progress
+    ) -> None:
         self._site, self._result, self._replace_groups = site, result, replace_groups
         self._now = local_now(site)
         self._spellings = {key_of(group.name): group.name for group in groups.list_groups(site)}
@@ -126,7 +128,7 @@ class _Plan:
         listed = {key_of(row.id) for row in rows}
         absent = [person for key, person in known.items() if key not in listed]
         lookalikes = {_loosely(person.id): person.id for person in absent}
-        for row in rows:
+        for row in progress(rows, "Comparing people"):
             person = known.get(key_of(row.id))
             if person is None and lookalikes and (other := lookalikes.get(_loosely(row.id))):
                 result.errors.append(RowError(row.row, "id", _lookalike_cause(row.id, other)))
