@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.long, pytest.mark.timeout(600)]
 ROOMS = int(os.environ.get("PALMGATE_RESTLESS_ROOMS", "1"))
 HANDS = 6
 HELD_OUT = slice(1, None, 2)
-MOST_WOKEN = {"lamp": 0.2, "leaves": 0.2, "dim lamp": 0.2, "dim leaves": 0.2, "screen": 0.6}
+MOST_WOKEN = {"lamp": 0.2, "leaves": 0.2, "dim lamp": 0.2, "dim leaves": 0.2}
 
 
 @pytest.fixture(scope="module")
@@ -34,4 +34,4 @@ def test_the_models_rest_but_are_awake_when_they_can_first_find_the_hand(hands, 
     assert woken <= MOST_WOKEN.get(kind, 1)
     assert len(late) > ROOMS * HANDS / 2
     assert np.median(late) == 0
-    assert max(late) <= 2
+    assert max(late) <= 1

@@ -15,8 +15,9 @@ _LINGER_S = 0.1
 # A pixel is new beyond this many of its own standard deviations, and at least this many grey levels.
 _DEVIATIONS, _LEAST_LEVELS = 3.5, 6.0
 _NEW_SHARE = 0.01
-# A hand could hide among pixels that stray this far. It can cross unseen only if they are much of the view.
-_BLIND_LEVELS, _MOST_BLIND_SHARE = 35.0, 0.45
+_BLIND_LEVELS = 35.0  # A hand could hide among pixels that stray this far.
+_MOST_BLIND_SHARE = 0.45
+_PALM_SHARE = 0.1  # With its fingers and wrist, at its furthest.
 _BLACK = np.float32(8)  # Added to each pixel, so that the grain of dark ones does not swamp their ratios.
 _PATCH = (3, 3)  # Leaves and grain average out over this, and a hand does not.
 
@@ -63,8 +64,18 @@ class _UsualView:
         cv2.accumulateWeighted(seen, self._mean, weight)
         # Something new widens the limits only slowly, so a hand stays new until it has been searched for.
         cv2.accumulateWeighted(np.square(np.minimum(strays, limits)), self._variance, weight)
-        is_blind = np.count_nonzero(limits > _BLIND_LEVELS) > _MOST_BLIND_SHARE * seen.size
-        return bool(is_blind or np.count_nonzero(strays > limits) > _NEW_SHARE * seen.size)
+        is_new = bool(np.count_nonzero(strays > limits) > _NEW_SHARE * seen.size)
+        return is_new or _could_hide_a_hand(limits > _BLIND_LEVELS)
+
+
+def _could_hide_a_hand(is_blind: Array) -> bool:
+    """Whether one could come from the view's edge to its centre unseen, as along the path of passers-by."""
+    share = np.count_nonzero(is_blind) / is_blind.size
+    if not _PALM_SHARE < share < _MOST_BLIND_SHARE:
+        return bool(share > _PALM_SHARE)
+    _, patches = cv2.connectedComponents(is_blind.astype(np.uint8))
+    central = patches[patches.shape[0] // 2, patches.shape[1] // 2]
+    return bool(central and (central in patches[[0, -1]] or central in patches[:, [0, -1]]))
 
 
 def _in_the_same_light(usual: Array, seen: Array) -> Array:

@@ -62,6 +62,10 @@ def with_screen(still, rng):
     return np.where((np.arange(30) < 12)[:, None] & (np.arange(40) > 20), rng.uniform(0, 255), still)
 
 
+def with_passers_by(still, rng):
+    return np.where((abs(np.arange(30) - 15) < 4)[:, None], np.repeat(rng.uniform(0, 255, 8), 5), still)
+
+
 def all_screen(still, rng):
     return cv2.resize(rng.uniform(0, 255, (4, 5)), (40, 30))
 
@@ -87,8 +91,9 @@ def test_a_view_that_never_settles_is_seldom_searched_until_a_hand_comes(stir, l
     assert all(due[300:])
 
 
-def test_a_view_in_which_a_hand_could_hide_is_always_searched():
-    assert all(stirred(all_screen, 400)[20:])
+@pytest.mark.parametrize("stir", [all_screen, with_passers_by])
+def test_a_view_in_which_a_hand_could_hide_is_always_searched(stir):
+    assert all(stirred(stir, 400)[20:])
 
 
 def test_a_hand_that_stays_is_not_learnt_as_part_of_the_view():
