@@ -8,11 +8,13 @@ import numpy as np
 
 from palmgate.model.arrays import Array, Image
 from palmgate.model.palm import Palm
-from palmgate.model.pixels import in_green, remapped
+from palmgate.model.pixels import each_pixel, in_green, packed, remapped
 from palmgate.model.tone import TO_LIGHT
 
 PALM_PX = 60
 """The side of the palm's crop in aligned frames, which makes a pixel about a millimetre."""
+FINE = 2
+"""The picture that is searched has so many pixels to each aligned one, which is about what the matcher reads."""
 
 _MARGIN_PX = 16
 _FLOW_STEP_PX = 4
@@ -35,20 +37,26 @@ class Cutting:
     """The frame's pixels to each of its own."""
 
     @classmethod
-    def of(cls, image: Image, box: Array) -> "Cutting":
-        (left, top), (right, bottom) = box
-        return cls(np.array(in_green(image[top:bottom, left:right])), box[0], 1)
-
-    def light_within(self, corners: Array) -> float:
-        """The mean light between these points of the frame."""
-        x, y, width, height = cv2.boundingRect(((corners - self.corner) / self.step).clip(0).astype(np.int32))
-        return cv2.mean(TO_LIGHT[self.pixels[y : y + height : 4, x : x + width : 4]])[0]
+    def of(cls, image: Image, box: Array, palm_px: float, least_px: float) -> "Cutting":
+        """Already `halved`, since a turned frame is quicker to turn back when it is small."""
+        step = _step(palm_px, least_px)
+        # With a kept pixel at each end, halving gives the same from either.
+        (left, top), (right, bottom) = box[0], box[1] - (box[1] - box[0] - 1) % step
+        cut = each_pixel(image[top:bottom, left:right], lambda stored: _shrunk(in_green(stored), step))
+        return cls(np.array(packed(cut)), box[0], step)
 
     def halved(self, palm_px: float, least_px: float) -> "Cutting":
         """As often as leaves `least_px` across a palm that has `palm_px` in the frame."""
-        if palm_px / self.step < 2 * least_px:
-            return self
-        return Cutting(cv2.pyrDown(self.pixels), self.corner, 2 * self.step).halved(palm_px, least_px)
+        step = _step(palm_px / self.step, least_px)
+        return Cutting(_shrunk(self.pixels, step), self.corner, step * self.step)
+
+
+def _step(palm_px: float, least_px: float) -> int:
+    return 1 << max(int(math.log2(palm_px / least_px)), 0)
+
+
+def _shrunk(pixels: Image, step: int) -> Image:
+    return pixels if step == 1 else _shrunk(cv2.pyrDown(pixels), step // 2)
 
 
 @dataclass(frozen=True)
@@ -56,10 +64,7 @@ class Aligned:
     light: Array
     flow: Array | None
     """How far the hand had moved, in aligned pixels. None if it was not found, and then it is left where it was."""
-
-    @property
-    def moved_px(self) -> float:
-        return math.inf if self.flow is None else float(np.linalg.norm(self.flow[::4, ::4], axis=-1).mean())
+    moved_px: float
 
 
 class Aligner:
@@ -94,23 +99,22 @@ class Aligner:
         unmoved = remapped(light, self._pixels, border=cv2.BORDER_REPLICATE)
         flow = self._flow(_lines(unmoved))
         if flow is None:
-            return Aligned(unmoved, None)
+            return Aligned(unmoved, None, math.inf)
         # Linear interpolation would blur by an amount that changes with each frame, and that looks like light.
         places = cv2.scaleAdd(cv2.resize(flow, self.size), self._scale, self._pixels)
-        return Aligned(remapped(light, places, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE), flow)
+        moved_px = float(np.linalg.norm(flow[::4, ::4], axis=-1).mean())
+        return Aligned(remapped(light, places, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE), flow, moved_px)
 
-    def onto(self, cutting: Cutting) -> Array:
-        """The 2x3 map from aligned pixels to the cutting's."""
-        return np.column_stack([np.eye(2) * self.step, self.corner - cutting.corner]) / cutting.step
-
-    def finely(self, cutting: Cutting, flow: Array, pixels: Array) -> Array:
-        """A cutting's light with the same movement taken out, at these of its own `pixels`."""
-        scale = self.step / cutting.step
-        start = self.onto(cutting)[:, 2] - pixels[0, 0] + scale * (_FLOW_STEP_PX - 1) / 2
-        spread = np.column_stack([np.eye(2) * scale * _FLOW_STEP_PX, start])
-        moved = cv2.warpAffine(flow, spread, pixels.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
-        places = cv2.scaleAdd(moved, scale, pixels)
-        return remapped(cv2.LUT(cutting.pixels, TO_LIGHT), places, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+    def finely(self, cutting: Cutting, flow: Array) -> Array:
+        """A cutting's light with the same movement taken out, at `FINE` pixels to each aligned one."""
+        scale, start = self.step / cutting.step, (self.corner - cutting.corner) / cutting.step
+        nodes = ((self._nodes.reshape(flow.shape) + flow) * scale + start).astype(np.float32)
+        places = cv2.resize(nodes, (FINE * self.size[0], FINE * self.size[1]))
+        light = cv2.LUT(cutting.pixels, TO_LIGHT)
+        # Pixels that would be skipped still have less grain together.
+        if (shrink := scale / FINE) > 1.1:
+            light = cv2.GaussianBlur(light, (3, 3), 0.5 * math.sqrt(shrink**2 - 1))
+        return remapped(light, places, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
 
     def _light(self, cutting: Cutting) -> Array:
         return cv2.GaussianBlur(cv2.LUT(cutting.pixels, TO_LIGHT), (7, 7), 0.65 * self._scale)

@@ -1,29 +1,40 @@
 """Collects one challenge's frames. It keeps the hand's part of each, and aligns them as they come."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import replace
 from functools import reduce
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from palmgate.liveness.alignment import PALM_PX, Aligned, Aligner, Cutting, grid
+from palmgate.liveness.alignment import FINE, PALM_PX, Aligned, Aligner, Cutting
 from palmgate.liveness.evidence import Evidence, Outline, examine
 from palmgate.liveness.gloss import without_gloss
 from palmgate.liveness.shape import Side
 from palmgate.liveness.timing import MOST_STAMP_ERROR_S
-from palmgate.model.arrays import Array
+from palmgate.model.arrays import Array, Image
 from palmgate.model.frame import Frame
 from palmgate.model.hands import Retry
 from palmgate.model.liveness import Flash
 from palmgate.model.palm import Palm
+from palmgate.model.pixels import in_green
+from palmgate.model.tone import TO_LIGHT
 
 _SEARCHED_PALM_PX = 110
 _PLAIN_RISE = 1.6  # More than flicker or movement can brighten a palm.
 _WORTH_SUMMING = 0.4  # Of the searched frame's light.
 _MARGIN = 0.5  # In palm sides, around the landmarks: the hand may not quite have stopped.
+_TO_FINE = np.column_stack([FINE * np.eye(2), np.full(2, (FINE - 1) / 2)])
+_NO_PICTURE = np.empty((0, 0), np.uint8)
+_LEVEL_SAMPLES = 24  # Along each side of the palm.
+
+
+class _Cuttings(NamedTuple):
+    fine: Cutting
+    coarse: Cutting
 
 
 class Capture:
@@ -34,14 +45,16 @@ class Capture:
         self._darkest = math.inf
         self._lag_s: float | None = None
         """How long after a switch, by the timestamps, the frames have surely begun to show it. Measured if plain."""
-        self._fine: list[Cutting] = []
         self._found: Palm | None = None
-        self._frames: list[tuple[Frame, Cutting]] = []
+        self._frames: list[Frame] = []
+        """Without their pictures."""
+        self._cuts: list[Future[_Cuttings]] = []
         self._brightest: tuple[float, int, Frame] | None = None
         self._searched: int | None = None
         self._aligner: Aligner | None = None
         self._outline: Future[Outline] | None = None
         self._aligned: list[Future[Aligned]] = []
+        self._summed: Future[Palm] | None = None
 
     @property
     def frames(self) -> int:
@@ -61,14 +74,15 @@ class Capture:
             return None
         lag_s = MOST_STAMP_ERROR_S if self._lag_s is None else self._lag_s
         self.is_complete = middle_s > last.on_s + lag_s + max(last.off_s - last.on_s - 2 * frame.interval_s, 0)
-        self._fine.append(Cutting.of(frame.image, self._box).halved(self._palm_px, _SEARCHED_PALM_PX))
-        cutting = self._fine[-1].halved(self._palm_px, 1.1 * PALM_PX)
-        self._frames.append((replace(frame, image=cutting.pixels), cutting))
+        self._frames.append(replace(frame, image=_NO_PICTURE))
+        # This thread would only wait for the next frame, so it takes its turn when the workers have fallen behind.
+        submit = self._workers.submit if all(earlier.done() for earlier in self._aligned[:-1]) else _at_once
+        self._cuts.append(submit(self._cut, frame.image))
         if self._aligner:
-            self._aligned.append(self._align(self._aligner, cutting))
+            self._aligned.append(submit(_align, self._aligner, self._cuts[-1]))
         if self._searched is not None:
             return None
-        level = cutting.light_within(self._palm_corners)
+        level = _light_within(frame.image, self._palm_corners)
         if self._brightest is None or level > self._brightest[0]:
             self._brightest = level, len(self._frames) - 1, frame
         self._darkest = min(self._darkest, level)
@@ -83,43 +97,64 @@ class Capture:
     def align_to(self, lit: Frame, palm: Palm, landmarks: Array, usual_side: Side) -> None:
         """Start on the frames so far, given where the hand is in the one that `add` returned."""
         assert self._searched is not None
-        self._found = replace(palm, image=self._fine[0].pixels)
-        aligner = self._aligner = Aligner(self._frames[self._searched][1], palm, landmarks)
+        self._found = replace(palm, image=_NO_PICTURE)
+        aligner = self._aligner = Aligner(self._cuts[self._searched].result().coarse, palm, landmarks)
         self._outline = self._workers.submit(Outline, aligner, lit, usual_side)
-        self._aligned = [self._workers.submit(aligner.align, cutting) for _, cutting in self._frames]
+        self._aligned = [self._workers.submit(_align, aligner, cut) for cut in self._cuts]
 
-    def _align(self, aligner: Aligner, cutting: Cutting) -> Future[Aligned]:
-        """This thread would only wait for the next frame, so it takes its turn when the workers have fallen behind."""
-        if all(earlier.done() for earlier in self._aligned[:-1]):
-            return self._workers.submit(aligner.align, cutting)
-        aligned: Future[Aligned] = Future()
-        aligned.set_result(aligner.align(cutting))
-        return aligned
+    def _cut(self, image: Image) -> _Cuttings:
+        fine = Cutting.of(image, self._box, self._palm_px, _SEARCHED_PALM_PX)
+        return _Cuttings(fine, fine.halved(self._palm_px, 1.1 * PALM_PX))
 
     def evidence(self, flashes: Sequence[Flash]) -> Evidence | Retry:
         if self._outline is None or self._searched is None:
             return Retry.HOLD_STILL
         aligned = [one.result() for one in self._aligned]
-        frames = [replace(frame, image=one.light) for (frame, _), one in zip(self._frames, aligned, strict=True)]
+        frames = [replace(frame, image=one.light) for frame, one in zip(self._frames, aligned, strict=True)]
         return examine(self._outline.result(), frames, [one.moved_px for one in aligned], self._searched, flashes)
 
-    def summed(self) -> Palm:
+    def summed(self) -> Future[Palm]:
         """The hand in all the lit frames together, which has less grain and less gloss than any one."""
-        assert self._aligner and self._outline and self._found and self._searched is not None
-        aligner, aligned, outline = self._aligner, [one.result() for one in self._aligned], self._outline.result()
-        levels = [float(one.light[outline.rim.inside].mean()) for one in aligned]
-        fine, palm = self._fine[0], self._found
-        from_aligned = aligner.onto(fine)
-        corner = from_aligned[:, 2].round()
-        from_aligned[:, 2] -= corner
-        pixels = grid(*(round(side * aligner.step / fine.step) for side in aligner.size)) + corner.astype(np.float32)
-        lit = [
-            (self._workers.submit(aligner.finely, cutting, one.flow, pixels), level)
-            for cutting, one, level in zip(self._fine, aligned, levels, strict=True)
-            if one.flow is not None and level >= _WORTH_SUMMING * levels[self._searched]
-        ]
-        light = reduce(np.add, (one.result() for one, _ in lit)) / sum(level for _, level in lit)
-        joints = cv2.transform(aligner.landmarks[None], from_aligned)[0]
-        picture = without_gloss(light, joints, palm.side_px / fine.step, outline.picture, from_aligned)
-        to_picture = np.vstack([from_aligned, (0, 0, 1)]) @ aligner.palm_to_aligned / aligner.step
+        if self._summed is None:
+            assert self._aligner and self._outline and self._searched is not None
+            aligned, outline = [one.result() for one in self._aligned], self._outline.result()
+            levels = [float(one.light.ravel()[outline.rim.where[::7]].sum()) for one in aligned]
+            lit = [
+                (cut.result().fine, one)
+                for cut, one, level in zip(self._cuts, aligned, levels, strict=True)
+                if one.flow is not None and level >= _WORTH_SUMMING * levels[self._searched]
+            ]
+            # Each half is added up as it is made, since a picture for every frame would take 8 MB.
+            halves = [self._workers.submit(_added, self._aligner, lit[start::2]) for start in range(min(len(lit), 2))]
+            self._summed = self._workers.submit(self._sum, outline, [one for _, one in lit], halves)
+        return self._summed
+
+    def _sum(self, outline: Outline, lit: Sequence[Aligned], halves: Sequence[Future[Array]]) -> Palm:
+        assert self._found
+        aligner, palm = outline.aligner, self._found
+        level = sum(float(one.light[outline.rim.inside].mean()) for one in lit)
+        light = reduce(np.add, (half.result() for half in halves)) / level
+        joints = cv2.transform(aligner.landmarks[None], _TO_FINE)[0]
+        picture = without_gloss(light, joints, FINE * PALM_PX, outline.picture, _TO_FINE)
+        to_picture = np.vstack([_TO_FINE, (0, 0, 1)]) @ aligner.palm_to_aligned / aligner.step
         return Palm(picture, to_picture, palm.hand, None if palm.landmarks is None else joints)
+
+
+def _align(aligner: Aligner, cut: Future[_Cuttings]) -> Aligned:
+    return aligner.align(cut.result().coarse)
+
+
+def _added(aligner: Aligner, lit: Sequence[tuple[Cutting, Aligned]]) -> Array:
+    return reduce(cv2.add, (aligner.finely(fine, one.flow) for fine, one in lit if one.flow is not None))
+
+
+def _at_once(work: Callable[..., Any], /, *arguments: Any) -> Future[Any]:
+    done: Future[Any] = Future()
+    done.set_result(work(*arguments))
+    return done
+
+
+def _light_within(image: Image, corners: Array) -> float:
+    x, y, width, height = cv2.boundingRect(corners.clip(0, np.subtract(image.shape[1::-1], 1)).astype(np.int32))
+    step = max(width // _LEVEL_SAMPLES, 1)
+    return cv2.mean(TO_LIGHT[in_green(image[y : y + height : step, x : x + width : step])])[0]

@@ -180,8 +180,8 @@ def _separated(
     spare = max(len(lights) - designs.shape[-1], 1)
     leftover = (np.eye(len(lights)) - designs @ solvers) / spare**0.5
     to_rows = (1, 0, 2) if outline.axis else (2, 0, 1)
-    by_row = np.ascontiguousarray(lights.transpose(to_rows))
-    solved = np.concatenate([solvers[:, :3], leftover], axis=1).astype(np.float32) @ by_row
+    weights = np.concatenate([solvers[:, :3], leftover], axis=1).astype(np.float32)
+    solved = weights @ np.ascontiguousarray(lights.transpose(to_rows))
     pictures = np.ascontiguousarray(solved.transpose(np.argsort(to_rows)))
     # From the inverse itself, which unlike the solver still grows for an LED that no frame saw.
     inverse = np.linalg.inv(designs.swapaxes(1, 2) @ designs + 1e-4 * np.eye(designs.shape[-1]))
