@@ -1,6 +1,5 @@
 """Drawn hands before the simulated camera that responds to the LEDs."""
 
-import itertools
 from dataclasses import replace
 from functools import cache
 
@@ -11,7 +10,6 @@ from palmgate.recognition.enrolment import enrol
 from palmgate.recognition.pipeline import Pipeline
 from palmgate.recognition.samples import take_sample
 from palmgate.simulation.drawn_hands import draw_hand, draw_scene
-from palmgate.vision.landmarks import VIDEO_PASSES
 from palmgate_lab.simulation.lit_camera.camera import Scene
 from palmgate_lab.simulation.lit_camera.conditions import Conditions, Rig, Room
 from palmgate_lab.simulation.lit_camera.movement import Movement
@@ -67,7 +65,7 @@ class LitDoor(Doorway):
     def __init__(self, scene, margins=None, budget_s=1.0, seed=0, slowness=0.0):
         self.rng = np.random.default_rng(seed)
         # The locator is shared, and a visit must not depend on how many frames earlier tests gave it.
-        pipeline().locator._video_passes = itertools.cycle(VIDEO_PASSES)
+        pipeline().locator.video.start_afresh()
         reader = SimulatedReader(scene, self.rng, slowness)
         super().__init__(reader, pipeline(), gallery(), margins or Margins(), budget_s)
 

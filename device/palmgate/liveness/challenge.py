@@ -90,6 +90,9 @@ class LightChallenge:
         elif since_s is not None and light > _GLOW_UNTIL_PER_S and self._clock() > since_s + _SHORTEST_GLOW_S:
             self._glow(False)
 
+    def is_hand_arriving(self, at_s: float) -> bool:
+        return self._approach.is_arriving(at_s)
+
     def offer(self, frame: Frame, palm: Palm, is_retry: bool) -> Retry | None:
         """Start if the hand, the exposure and the flash limit allow. Returns advice if it is the hand that does not."""
         self._metering.follow(palm)
@@ -117,7 +120,11 @@ class LightChallenge:
         return None
 
     def see(
-        self, frame: Frame, follow: Callable[[Frame], Palm | Retry], search: Callable[[Frame], Palm | Retry]
+        self,
+        frame: Frame,
+        follow: Callable[[Frame], Palm | Retry],
+        search: Callable[[Frame], Palm | Retry],
+        before_judging: Callable[[Capture], None] = lambda _: None,
     ) -> Evidence | Finding | Retry | None:
         """Take a running challenge's next frame. `search` is given the best lit one, and the last brings the result."""
         capture = self.capture
@@ -142,6 +149,7 @@ class LightChallenge:
         flashes = self.stop()
         if capture.frames < FEWEST_FRAMES or len(flashes) < 3:
             return Finding.MISTIMED
+        before_judging(capture)
         return self._noted(capture.evidence(flashes))
 
     def passed(self, evidence: Evidence) -> None:

@@ -16,15 +16,15 @@ from palmgate.model.palm import Palm
 # Speeds are in palm sides a second.
 _STOPPED = 0.8
 _FULL_SPEED = 8.0  # Of a usual reach. A faster hand stops no later.
-_CROSSING_S = 0.7  # For each length of the frame that a hand has still to come.
-_AIMING_S = 0.05  # So much of that may only be that the hand is aimed short of the middle.
+_CROSSING_S = 0.5  # For each length of the frame that a hand has still to come.
+_AIMING_S = 0.03  # So much of that may only be that the hand is aimed short of the middle.
 _ONE_LOOKS_ERROR_S = 0.08
-_LEAD_S = 0.06  # How long before the hand stops the first flash may come.
+_LEAD_S = 0.07  # How long before the hand stops the first flash may come.
 _NEXT_LOOK = 0.5  # The next look takes about this share of the time from exposing a frame to finding its hand.
 _ARRIVAL_S = 0.4  # A hand that still moves this long after it was found is not simply arriving.
-_CENTRAL = 0.2  # Of the frame, either side of its middle.
+_CENTRAL = 0.35  # Of the frame, either side of its middle.
 _USUAL_SIDE = 0.22  # Of the frame's length. A nearer palm blurs as much at a lower speed.
-_SHORTEST_BASE_S = 0.03  # Over less, the landmarks' own jitter looks like speed.
+_SHORTEST_BASE_S = 0.045  # Over less, the landmarks' own jitter looks like speed.
 _LONGEST_BASE_S = 0.6
 _ALL_BUT_TIPS = [5, 6, 7, 9, 10, 11, 13, 14, 15, 17, 18, 19]
 _FAR, _FITS_IF_CENTRED, _NEAR_ENOUGH = 0.7, 0.9, 1.0  # In `nearness`: about 25, 22 and 20 cm from a usual lens.
@@ -42,6 +42,9 @@ class Approach:
         self.rests_at_s = 0.0
         """The best guess, once the hand is stopping."""
 
+    def is_arriving(self, at_s: float) -> bool:
+        return at_s - self._first_seen_s < _ARRIVAL_S
+
     def first_flash_s(self, at_s: float, now_s: float, palm: Palm) -> float | None:
         """When to start, or None if the next look will be in time to tell. `at_s` is the frame's time."""
         middle = palm.corners().mean(axis=0)
@@ -53,7 +56,7 @@ class Approach:
         side_px = min(palm.side_px, _USUAL_SIDE * max(palm.image.shape))
         self.speed = None if before is None else float(np.linalg.norm(place - before)) / side_px / (at_s - then_s)
         self._seen.append((at_s, place))
-        is_arriving = at_s - self._first_seen_s < _ARRIVAL_S
+        is_arriving = self.is_arriving(at_s)
         if before is not None and self.speed is not None:
             coming_s = _coming_s(palm, (place - before)[:2]) * min(self.speed / _FULL_SPEED, 1)
             self.rests_at_s = (at_s + then_s) / 2 + _time_to_rest_s(self.speed) + max(coming_s - _AIMING_S, 0)

@@ -74,6 +74,8 @@ class _Visit:
     """From the latest challenge."""
     heeded_at_s: float = -math.inf
     overflows: bool = False
+    is_arriving: bool = False
+    """Nothing is wrong with the hand so far, so all that matters is when it will stop."""
     is_decided: bool = False
 
 
@@ -83,7 +85,6 @@ class ChallengedVisits:
         """What is wrong with the LEDs or the camera, until a challenge shows them working."""
         self.challenge = LightChallenge(equipment, margins)
         self._visits, self._equipment, self._margins, self._budget_s = visits, equipment, margins, budget_s
-        visits.workers = equipment.workers
         self._unlit_in_a_row = 0
         self._visit = _Visit()
 
@@ -110,11 +111,11 @@ class ChallengedVisits:
     def _see(self, frame: Frame) -> Observation:
         visit = self._visit
         if capture := self.challenge.capture:
-            if result := self.challenge.see(frame, self._follow, self._find_and_search):
+            if result := self.challenge.see(frame, self._catch_up, self._find_and_search, self._sum_if_unmatched):
                 return self._after(visit, self._noted(self._judged(visit, result, capture)))
             return Observation(visit.number, usable_at_s=visit.began_s)
 
-        seen = self._visits.see(frame, keep_hand=bool(visit.tries) and not visit.is_decided, search=False)
+        seen = self._look(visit, frame)
         if seen.visit != visit.number:
             self._visit, self.challenge.rested_at_s = _Visit(seen.visit), None
             # A hand that leaves between tries is still turned away, or its tries would go unlogged.
@@ -131,11 +132,20 @@ class ChallengedVisits:
         advice = seen.advice if seen.advice in _MISPLACED else None
         if advice is None and self._equipment.clock() > visit.heeded_at_s:
             advice = self.challenge.offer(frame, palm, bool(visit.tries))
+        visit.is_arriving = advice in (None, Retry.HOLD_STILL) and not visit.tries and not self.challenge.running
         if self.challenge.running:
             visit.began_s, visit.palm, visit.search, visit.advice = self.challenge.began_s, None, None, None
         if advice in (None, Retry.HOLD_STILL):
             advice = visit.advice or advice
         return Observation(visit.number, seen.palm, advice, None, visit.began_s)
+
+    def _look(self, visit: _Visit, frame: Frame) -> Observation:
+        if visit.is_arriving and self.challenge.is_hand_arriving(frame.at_s) and self._visits.glance(frame):
+            return Observation(visit.number, advice=Retry.HOLD_STILL)
+        return self._visits.see(frame, keep_hand=bool(visit.tries) and not visit.is_decided, search=False)
+
+    def _catch_up(self, frame: Frame) -> Palm | Retry:
+        return self._visits.glance(frame) or self._follow(frame)
 
     def _follow(self, frame: Frame) -> Palm | Retry:
         seen = self._visits.see(frame, keep_hand=True, search=False)
@@ -154,6 +164,12 @@ class ChallengedVisits:
             visit.search = self._equipment.workers.submit(self._search, visit, palm)
         return palm
 
+    def _sum_if_unmatched(self, capture: Capture) -> None:
+        """The workers can add up the frames while this thread judges them."""
+        search = self._visit.search
+        if self._visit.palm and (search is None or (search.done() and not _is_settled(search.result()))):
+            capture.summed()
+
     def _search(self, visit: _Visit, palm: Palm) -> Identification:
         found = self._visits.identify(palm, self._is_late)
         visit.misses += found.reason is Search.STRANGER
@@ -163,8 +179,8 @@ class ChallengedVisits:
         return self._equipment.clock() > (self._visit.began_s or 0) + self._budget_s
 
     def _after(self, visit: _Visit, latest: Try) -> Observation:
-        # Only the latest picture is ever needed again.
-        visit.tries = [*(replace(earlier, palm=None) for earlier in visit.tries), latest]
+        # A whole frame is several megabytes, and no later step needs this one.
+        visit.tries, visit.palm = [*visit.tries, replace(latest, palm=None)], None
         verdict: Identification | None = None
         if latest.finding is Finding.LIVE and latest.person and latest.evidence:
             self.challenge.passed(latest.evidence)
@@ -183,9 +199,9 @@ class ChallengedVisits:
 
     def _judged(self, visit: _Visit, result: Evidence | Finding | Retry, capture: Capture) -> Try:
         palm, found = visit.palm, visit.search.result() if visit.search else None
-        is_settled = found is not None and (found.person is not None or found.reason in _FINAL)
+        is_settled = found is not None and _is_settled(found)
         if isinstance(result, Evidence) and not objection(result) and not is_settled and visit.misses < TRIES_PER_VISIT:
-            found = self._search(visit, capture.summed())
+            found = self._search(visit, capture.summed().result())
         advice = None
         if palm and found and found.person is None:
             advice = self._visits.advice(palm)
@@ -256,3 +272,7 @@ class ChallengedVisits:
                 Outcome.RETRY, Denial.NOT_LIVE if is_dim else Coaching.SHADE_READER, candidate=matched
             )
         return Identification.retry(finding if isinstance(finding, Retry) else Retry.HOLD_STILL)
+
+
+def _is_settled(found: Identification) -> bool:
+    return found.person is not None or found.reason in _FINAL

@@ -1,7 +1,6 @@
 """Tells the hands in a video apart, by their place and their lines, so that each can have a visit of its own."""
 
 import math
-from concurrent.futures import Executor
 from dataclasses import dataclass, field
 
 from palmgate.model.frame import Frame
@@ -110,12 +109,20 @@ class HandsInView:
         if not self._is_taken(hand.view) and (found := self._locator.find_again(frame.image, hand.view)):
             self._assign(found, frame.at_s, hand)
 
-    def look_around(self, frame: Frame, for_new_hands: bool, workers: Executor | None) -> None:
+    def glance(self, hand: TrackedHand, frame: Frame) -> Palm | None:
+        """Keep up with a hand that is in view, without looking at its lines."""
+        found = self._locator.glance(frame.image, hand.found) if hand in self.visible else None
+        if found is None or isinstance(found.palm, Retry):
+            return None
+        hand.move_to(found, Retry.HOLD_STILL, frame.at_s)
+        return found.palm
+
+    def look_around(self, frame: Frame, for_new_hands: bool) -> None:
         for hand in sorted(self.hands, key=lambda hand: -hand.seen_at_s):
             self.follow(hand, frame)
         if for_new_hands or any(hand.lost_at_s is None or not hand.is_background for hand in self._unseen):
             known = [hand.found.view for hand in self.visible]
-            if found := self._locator.find_another(frame.image, known, workers):
+            if found := self._locator.find_another(frame.image, known):
                 self._assign(found, frame.at_s, None)
 
     def forget_the_gone(self, now_s: float, previous_frame_s: float) -> None:

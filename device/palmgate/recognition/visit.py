@@ -4,7 +4,6 @@ import itertools
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import Executor
 from dataclasses import dataclass
 
 from palmgate.matching.gallery import Gallery
@@ -59,8 +58,6 @@ class Visits:
     ) -> None:
         self.pipeline = pipeline
         self.gallery = gallery
-        self.workers: Executor | None = None
-        """Threads that may share the search for a new hand."""
         self._budget_s = budget_s
         self._clock = clock
         self._require_fingers = require_fingers
@@ -91,6 +88,13 @@ class Visits:
             tries = Tries(self.identify, self._budget_s, self._clock)
             self._visit = _Visit(next(self._numbers), shown, tries, frame.at_s)
         return self._observe(frame.at_s, search)
+
+    def glance(self, frame: Frame) -> Palm | None:
+        """Roughly where the hand being shown is, in less time than `see`. If that is not plain, `see` must look."""
+        palm = self._hands.glance(self._visit.hand, frame) if self._visit and not frame.is_preview else None
+        if palm:
+            self.pipeline.last_found, self._previous_frame_s = palm, frame.at_s
+        return palm
 
     def identify(self, palm: Palm, out_of_time: Callable[[], bool] = never) -> Identification:
         """One try, by the door's rules. It does not use the hand models, so any thread may call it."""
@@ -123,7 +127,7 @@ class Visits:
         if not (visit and self._is_attended(visit, frame.at_s, keep_hand)):
             has_moved = self._motion.should_detect(resized(frame.image, _THUMBNAIL), frame.at_s)
             if visit or has_moved or hands.is_any_leaving:
-                hands.look_around(frame, for_new_hands=has_moved, workers=self.workers)
+                hands.look_around(frame, for_new_hands=has_moved)
         hands.forget_the_gone(frame.at_s, max(self._previous_frame_s, frame.at_s - _ATTENTION_S / 2))
         self._previous_frame_s = frame.at_s
 

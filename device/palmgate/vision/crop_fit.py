@@ -35,7 +35,7 @@ _FROM_CORNER = np.array([[_SIDE, 0, -_SIDE / 2], [0, _SIDE, -_SIDE / 2], [0, 0, 
 def fit_crop(landmarks: Array, hand: Hand) -> Array:
     """The homography from the crop's unit square to the picture."""
     typical, seen = _PLACES[hand], landmarks[_USED]
-    upright = _similarity(typical, seen)
+    upright = similarity(typical, seen, _WEIGHTS)
     straightened = np.linalg.solve(upright[:2, :2], (seen - upright[:2, 2]).T).T
     return upright @ _slight_perspective(typical, straightened) @ _FROM_CORNER
 
@@ -48,12 +48,12 @@ def foreshortening(landmarks: Array, hand: Hand) -> float:
     return float(shortest / longest)
 
 
-def _similarity(source: Array, target: Array) -> Array:
+def similarity(source: Array, target: Array, weights: Array) -> Array:
     """The best rotation, scale and shift. With points as complex numbers, that is a linear regression."""
     before, after = source @ (1, 1j), target @ (1, 1j)
-    before_mean, after_mean = (points @ _WEIGHTS / _WEIGHTS.sum() for points in (before, after))
+    before_mean, after_mean = (points @ weights / weights.sum() for points in (before, after))
     spread = before - before_mean
-    turn = np.vdot(spread * _WEIGHTS, after - after_mean) / np.vdot(spread * _WEIGHTS, spread)
+    turn = np.vdot(spread * weights, after - after_mean) / np.vdot(spread * weights, spread)
     shift = after_mean - turn * before_mean
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]])
 

@@ -3,7 +3,6 @@
 import itertools
 import math
 import os
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,16 +14,19 @@ from ai_edge_litert.interpreter import Interpreter
 
 from palmgate.model.arrays import Array, Image
 from palmgate.model.pixels import resample, resized
-from palmgate.vision import model_files
 from palmgate.vision.views import View
 
+DETECTED_LANDMARKS = [0, 5, 9, 13, 17, 1, 2]
+
 _DETECTOR_PX = 192
-_DETECTOR_SIZE = (_DETECTOR_PX, _DETECTOR_PX)
+_UPSAMPLED_SIZES = ("model_1/model/up_sampling2d/mul", "model_1/model/up_sampling2d_1/mul")
 _LANDMARKS_PX = 224
 _MERGE_OVERLAP = 0.3
 _MOST_PALMS = 4
 _DOUBTFUL_LOGIT = -2.0  # Low, because the landmark model rejects false palms better than the detector does.
 _SURE_LOGIT = 1.0
+_EDGE = 0.03  # Of a view's side.
+_POINTS_TOO_CLOSE = 0.08  # By this share, beside the landmark model's.
 _MAX_GAIN = 2.5
 _WELL_LIT_LEVEL = 120
 _PALM_IN_VIEW = np.s_[120:160, 92:132]
@@ -34,11 +36,10 @@ _PALM_AND_FIRST_JOINTS = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
 class Network:
     """A model that takes one square colour picture."""
 
-    def __init__(self, model: Path) -> None:
-        self._interpreter = Interpreter(model_path=str(model), num_threads=1)
+    def __init__(self, interpreter: Interpreter) -> None:
+        self._interpreter = interpreter
         with _without_standard_error():
             self._interpreter.allocate_tensors()
-        self._in_use = threading.Lock()
         self._input = self._interpreter.tensor(self._interpreter.get_input_details()[0]["index"])
         self._outputs = {output["name"]: output["index"] for output in self._interpreter.get_output_details()}
 
@@ -49,11 +50,9 @@ class Network:
         if gain > 1:
             square = cv2.convertScaleAbs(square, alpha=gain)
         rgb = cv2.cvtColor(square, cv2.COLOR_BGR2RGB if square.ndim == 3 else cv2.COLOR_GRAY2RGB)
-        # A worker may still be running a detection that turned out not to be needed.
-        with self._in_use:
-            np.multiply(rgb, np.float32(1 / 255), out=self._input()[0])
-            self.invoke()
-            return [self._interpreter.get_tensor(self._outputs[name])[0] for name in outputs]
+        np.multiply(rgb, np.float32(1 / 255), out=self._input()[0])
+        self.invoke()
+        return [self._interpreter.get_tensor(self._outputs[name])[0] for name in outputs]
 
 
 @contextmanager
@@ -93,26 +92,36 @@ class DetectorPass:
 
     zoom: float = 1.0
     brighten: bool = False
+    fixed_point: tuple[float, float] = (0.5, 0.5)
+    """The point of the picture that stays in place as it is zoomed, as shares of its width and height."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Detection:
     view: View
     is_sure: bool
+    points: Array
+    """Roughly where the `DETECTED_LANDMARKS` are."""
+    is_at_edge: bool
+    """Of the picture, which may cut off part of the palm."""
 
 
 class PalmDetector:
-    def __init__(self) -> None:
-        self.network = Network(model_files.model_path(model_files.DETECTOR))
-        self._anchors = np.concatenate([_anchor_grid(cells=24, repeats=2), _anchor_grid(cells=12, repeats=6)])
+    def __init__(self, model: Path, side_px: int = _DETECTOR_PX) -> None:
+        """Its time grows with the square of `side_px`, a multiple of 32. It finds palms of about 10 of those pixels."""
+        self.network = Network(_resized_detector(model, side_px))
+        self._side_px = side_px
+        self._anchors = np.concatenate([_anchor_grid(side_px, 8, repeats=2), _anchor_grid(side_px, 16, repeats=6)])
 
     def detect(self, image: Image, how: DetectorPass) -> list[Detection]:
         """The clear palms, largest first, since the hand being shown is the nearest. Then the doubtful ones."""
         size = np.array(image.shape[1::-1])
-        scale = how.zoom * _DETECTOR_PX / size.max()
+        scale = how.zoom * self._side_px / size.max()
         shrunk = _shrink(image, np.maximum(np.round(scale * size), 1).astype(int))
-        offset = (_DETECTOR_PX - np.array(shrunk.shape[1::-1])) // 2
-        square = cv2.warpAffine(shrunk, np.column_stack([np.eye(2), offset]), _DETECTOR_SIZE, flags=cv2.INTER_NEAREST)
+        offset = np.floor((self._side_px - np.array(shrunk.shape[1::-1])) * how.fixed_point)
+        square = cv2.warpAffine(
+            shrunk, np.column_stack([np.eye(2), offset]), (self._side_px, self._side_px), flags=cv2.INTER_NEAREST
+        )
         geometry, logits = self.network.run(square, _MAX_GAIN if how.brighten else 1, "Identity", "Identity_1")
         found = np.flatnonzero(logits[:, 0] >= _DOUBTFUL_LOGIT)
         # Each row: the box's centre, its size, then seven keypoints.
@@ -123,15 +132,18 @@ class PalmDetector:
             centre, extent, wrist, _, middle_knuckle = box[:5] / scale
             up = unit(middle_knuckle - wrist)
             view = View(centre + 0.5 * extent[1] * up, up, 2.6 * extent.max())
-            # The detector draws too small a box round a hand that overflows the picture.
-            is_sure = logit >= _SURE_LOGIT and view.side_px < 0.9 * size.max()
-            detections.append((view.side_px if logit > 0 else 0, Detection(view, is_sure)))
+            points = box[2:] / scale
+            is_at_edge = np.minimum(points, size - points).min() < _EDGE * view.side_px
+            points += (points - points.mean(axis=0)) * _POINTS_TOO_CLOSE
+            detections.append(
+                (view.side_px if logit > 0 else 0, Detection(view, logit >= _SURE_LOGIT, points, is_at_edge))
+            )
         return [detection for _, detection in sorted(detections, key=lambda each: -each[0])]
 
 
 class LandmarkReader:
     def __init__(self, model: Path) -> None:
-        self.network = Network(model)
+        self.network = Network(Interpreter(model_path=str(model), num_threads=1))
 
     def read(self, image: Image, view: View) -> Landmarks | None:
         to_image = view.to_image(_LANDMARKS_PX)
@@ -144,9 +156,20 @@ class LandmarkReader:
         return Landmarks(points.reshape(21, 3)[:, :2] @ to_image[:, :2].T + to_image[:, 2], float(handedness[0]))
 
 
-def _anchor_grid(cells: int, repeats: int) -> Array:
+def _resized_detector(model: Path, side_px: int) -> Interpreter:
+    """Its layers suit any size, but two of them name theirs. Those can be written only in a copy of the file."""
+    interpreter = Interpreter(model_content=model.read_bytes(), num_threads=1)
+    for tensor in interpreter.get_tensor_details():
+        if tensor["name"] in _UPSAMPLED_SIZES:
+            interpreter.set_tensor(tensor["index"], interpreter.get_tensor(tensor["index"]) * side_px // _DETECTOR_PX)
+    interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], [1, side_px, side_px, 3])
+    return interpreter
+
+
+def _anchor_grid(side_px: int, stride_px: int, repeats: int) -> Array:
+    cells = side_px // stride_px
     rows, columns = np.divmod(np.arange(cells * cells), cells)
-    return np.repeat((np.column_stack([columns, rows]) + 0.5) * _DETECTOR_PX / cells, repeats, axis=0)
+    return np.repeat((np.column_stack([columns, rows]) + 0.5) * stride_px, repeats, axis=0)
 
 
 def _shrink(image: Image, size: Array) -> Image:

@@ -1,7 +1,6 @@
 """What a locator does, and the ones that a site can choose."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
 from typing import Protocol
 
 from palmgate.model.arrays import Image
@@ -27,8 +26,11 @@ class Locator(Protocol):
     def find_again(self, image: Image, view: View) -> FoundHand | None:
         """In a video, the hand that an earlier frame showed."""
 
-    def find_another(self, image: Image, known: Sequence[View], workers: Executor | None = None) -> FoundHand | None:
-        """In a video, a hand that is in none of these views. `workers` may share the search."""
+    def glance(self, image: Image, last: FoundHand) -> FoundHand | None:
+        """Where that hand has got to, in less time than `find_again`. Its palm is placed too roughly for a search."""
+
+    def find_another(self, image: Image, known: Sequence[View]) -> FoundHand | None:
+        """In a video, a hand that is in none of these views."""
 
 
 LOCATORS: dict[str, Callable[[], Locator]] = {"landmarks": LandmarkLocator, "contour": ContourLocator}

@@ -1,6 +1,7 @@
 """Where a hand is in a picture."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from palmgate.model.arrays import Array, Image
 from palmgate.model.hands import Retry
 from palmgate.model.palm import Palm
+
+_PALMS_REACH = 0.2  # From a view's centre, as a share of its side.
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,14 @@ class View:
     def shows_same_hand(self, other: "View") -> bool:
         """Two hands this close would hide each other's palms."""
         return self.distance(other) < 0.25
+
+    def is_none_of(self, hands: Sequence["View"]) -> bool:
+        """The models sometimes take the middle of a hand for a smaller one."""
+        return not any(
+            self.shows_same_hand(hand)
+            or (self.side_px < hand.side_px and math.dist(self.centre, hand.centre) < _PALMS_REACH * hand.side_px)
+            for hand in hands
+        )
 
     def touches(self, other: "View") -> bool:
         return math.dist(self.centre, other.centre) < (self.side_px + other.side_px) / 2

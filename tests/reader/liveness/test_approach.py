@@ -21,7 +21,7 @@ def first_flash_s(sides_per_s, look_s):
 
 def test_a_flash_that_is_due_before_the_next_look_is_set_for_its_own_moment():
     start_s, approach = first_flash_s(sides_per_s=8, look_s=0.08)
-    assert 0.13 < start_s == pytest.approx(approach.rests_at_s - 0.06)
+    assert 0.13 < start_s == pytest.approx(approach.rests_at_s - 0.07)
 
 
 def test_a_board_that_can_look_again_in_time_does():
@@ -40,5 +40,5 @@ def test_a_hand_that_is_still_far_from_the_middle_is_waited_for_at_any_speed():
 
 def test_a_slow_board_starts_on_one_look_only_if_the_hand_is_near_the_middle():
     assert Approach().first_flash_s(0.0, 0.1, palm_at(220)) == 0.1
-    assert Approach().first_flash_s(0.0, 0.12, palm_at(300)) == pytest.approx(0.174, abs=0.001)
-    assert Approach().first_flash_s(0.0, 0.25, palm_at(400)) is None
+    assert Approach().first_flash_s(0.0, 0.12, palm_at(340)) == pytest.approx(0.151, abs=0.001)
+    assert Approach().first_flash_s(0.0, 0.25, palm_at(450)) is None

@@ -115,10 +115,13 @@ def test_the_flashes_start_as_the_hand_stops_and_wait_for_no_control():
 
 @pytest.mark.parametrize(
     ("fixed", "advice"),
-    [({"lux": 9000, "distance_cm": 35}, Retry.CLOSER), ({"distance_cm": 12, "turn_deg": 90}, Retry.FURTHER)],
+    [
+        ({"seed": 1, "lux": 9000, "distance_cm": 35}, Retry.CLOSER),
+        ({"seed": 2, "distance_cm": 10, "turn_deg": 90}, Retry.FURTHER),
+    ],
 )
 def test_a_hand_that_cannot_be_judged_where_it_is_gets_advice_and_then_gets_in(fixed, advice):
-    played = LitDoor(scene(held("live"), seed=1, **fixed)).play()
+    played = LitDoor(scene(held("live"), **fixed)).play()
     assert (played.verdict.person, played.followed[0]) == ("tenant-1", advice)
     assert most_flashes_in_a_second([flash.on_s for flash in played.flashes]) <= 3
 

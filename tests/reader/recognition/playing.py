@@ -40,7 +40,7 @@ class RememberingLocator:
     def find_again(self, image, view):
         return next((hand for hand in _hands_in(image) if hand.view.shows_same_hand(view)), None)
 
-    def find_another(self, image, known, workers=None):
+    def find_another(self, image, known):
         self.detections += 1
         return next((hand for hand in _hands_in(image) if not any(map(hand.view.shows_same_hand, known))), None)
 

@@ -1,7 +1,6 @@
 """Left or right hand, and the crop, from the finger webs and the palm's width."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
 
 import cv2
 import numpy as np
@@ -56,7 +55,10 @@ class ContourLocator:
     def find_again(self, image: Image, view: View) -> FoundHand | None:
         return self._in_video(image)
 
-    def find_another(self, image: Image, known: Sequence[View], workers: Executor | None = None) -> FoundHand | None:
+    def glance(self, image: Image, last: FoundHand) -> FoundHand | None:
+        return self.find_again(image, last.view)
+
+    def find_another(self, image: Image, known: Sequence[View]) -> FoundHand | None:
         """Only the largest outline is ever traced."""
         return None if known else self._in_video(image)
 

@@ -123,7 +123,6 @@ def play(doorway: Doorway, rng: Generator) -> Played:
             followed += [advice] * (camera.scene.movement is not movement)
     zero_s = camera.start_s + rests_at_s
     flashes = [Flash(flash.led, flash.on_s - zero_s, flash.off_s - zero_s) for flash in reader.flashes]
-    tries = [replace(one, palm=None) for one in tries]  # Thousands of visits' pictures would fill the memory.
     return Played(seen.verdict, reader.clock() - zero_s, reader.delivered_s - zero_s, tries, flashes, followed)
 
 
