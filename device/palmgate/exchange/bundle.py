@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from typing import Annotated, BinaryIO
 
 from pydantic import Field
@@ -21,7 +20,6 @@ from palmgate.exchange.envelope import (
     to_json,
 )
 from palmgate.exchange.keys import Identity, Keys, Role
-from palmgate.exchange.long_lists import cut_out_objects
 from palmgate.exchange.newer_rules import RULES_KNOWN, in_first_terms, rules_needed
 from palmgate.exchange.parts_on_disk import PartsOnDisk
 from palmgate.exchange.station import Roster
@@ -181,13 +179,11 @@ def _open_body(stream: BinaryIO, header: Header, opener: Keys | bytes, with_temp
 
 
 def _parse_manifest(text: bytes) -> _Manifest:
-    batches, without_them = cut_out_objects(text, "passes")
-    manifest = from_json(_Manifest, without_them, Kind.BUNDLE)
+    manifest = from_json(_Manifest, text, Kind.BUNDLE)
     if unknown := [name for name in manifest.needs if name not in RULES_KNOWN]:
         why = f"it holds rules that this Palmgate does not know ({printable(', '.join(unknown))[:200]}). Upgrade it"
         raise Refused(Kind.BUNDLE, Cause.NEWER_FORMAT, why)
-    leading = (each for batch in batches for each in from_json(list[Credential], batch, Kind.BUNDLE))
-    passes = tuple(_made_exact(each, manifest) for each in chain(leading, manifest.bundle.passes))
+    passes = tuple(_made_exact(each, manifest) for each in manifest.bundle.passes)
     return replace(manifest, bundle=replace(manifest.bundle, passes=passes))
 
 
