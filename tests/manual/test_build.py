@@ -1,5 +1,6 @@
 """docs/build.md, from its first command to the first unlock, on a simulated Pi."""
 
+import itertools
 import json
 import re
 import shutil
@@ -77,13 +78,18 @@ def decision_for(door, person):
 def builder_at_the_door(door):
     """Starts the service once the reader has keys, as systemd would, and shows a palm while it is capturing."""
 
+    def progress():
+        return door.status()["samples_taken"], len(door.heard("retry", "denied"))
+
     def attend(leaving):
         wait_for(lambda: door.site.folder.keys.exists() or leaving.is_set())
         door.start(ready=False)
+        # A hand that came back to exactly its place after a long, spoilt visit would be taken for a poster.
+        shots = itertools.count()
         while not leaving.wait(0.1):
-            if (status := door.status()).get("capturing"):
-                taken = status["samples_taken"]
-                visit(door, 1, lambda taken=taken: door.status()["samples_taken"] != taken, shot=taken)
+            if door.status().get("capturing"):
+                before = progress()
+                visit(door, 1, lambda before=before: progress() != before, shot=next(shots))
 
     return attending(attend)
 
