@@ -33,7 +33,6 @@ _DIM_LEVEL, _DIM_SHARE = 50, 0.2
 
 # Shares of the detector's picture.
 _EASIEST_PALM = 0.25
-_LARGEST_ZOOMED_VIEW = 0.75
 _VERY_NEAR_VIEW = 1.25
 # Shares of a view's side, as `View.distance` is.
 _SAME_SHAPE = 0.03
@@ -94,10 +93,7 @@ class VideoSearch:
 
     def _detect(self, image: Image, how: DetectorPass, known: Sequence[View]) -> list[Detection]:
         """New hands: the sure ones and one that is doubtful, since each takes a reading to reject."""
-        # Zoomed in, a part of a large hand can pass for another hand.
-        largest_px = _LARGEST_ZOOMED_VIEW * max(image.shape) / how.zoom if how.zoom > 1 else np.inf
-        detections = self.detector.detect(image, how)
-        new = [one for one in detections if one.view.side_px < largest_px and one.view.is_none_of(known)]
+        new = [one for one in self.detector.detect(image, how) if one.view.is_none_of(known)]
         doubtful = [one for one in new if not one.is_sure]
         return [one for one in new if one.is_sure or one is doubtful[0]]
 
