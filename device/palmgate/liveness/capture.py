@@ -4,16 +4,15 @@ import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import replace
-from functools import reduce
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from palmgate.liveness.alignment import FINE, PALM_PX, Aligned, Aligner, Cutting
+from palmgate.liveness.alignment import PALM_PX, Aligned, Aligner, Cutting
 from palmgate.liveness.evidence import Evidence, Outline, examine
-from palmgate.liveness.gloss import without_gloss
 from palmgate.liveness.shape import Side
+from palmgate.liveness.summing import start_summing
 from palmgate.liveness.timing import MOST_STAMP_ERROR_S
 from palmgate.model.arrays import Array, Image
 from palmgate.model.frame import Frame
@@ -25,9 +24,7 @@ from palmgate.model.tone import TO_LIGHT
 
 _SEARCHED_PALM_PX = 110
 _PLAIN_RISE = 1.6  # More than flicker or movement can brighten a palm.
-_WORTH_SUMMING = 0.4  # Of the searched frame's light.
 _MARGIN = 0.5  # In palm sides, around the landmarks: the hand may not quite have stopped.
-_TO_FINE = np.column_stack([FINE * np.eye(2), np.full(2, (FINE - 1) / 2)])
 _NO_PICTURE = np.empty((0, 0), np.uint8)
 _LEVEL_SAMPLES = 24  # Along each side of the palm.
 
@@ -113,39 +110,16 @@ class Capture:
         frames = [replace(frame, image=one.light) for frame, one in zip(self._frames, aligned, strict=True)]
         return examine(self._outline.result(), frames, [one.moved_px for one in aligned], self._searched, flashes)
 
-    def summed(self) -> Future[Palm]:
-        """The hand in all the lit frames together, which has less grain and less gloss than any one."""
-        if self._summed is None:
-            assert self._aligner and self._outline and self._searched is not None
-            aligned, outline = [one.result() for one in self._aligned], self._outline.result()
-            levels = [float(one.light.ravel()[outline.rim.where[::7]].sum()) for one in aligned]
-            lit = [
-                (cut.result().fine, one)
-                for cut, one, level in zip(self._cuts, aligned, levels, strict=True)
-                if one.flow is not None and level >= _WORTH_SUMMING * levels[self._searched]
-            ]
-            # Each half is added up as it is made, since a picture for every frame would take 8 MB.
-            halves = [self._workers.submit(_added, self._aligner, lit[start::2]) for start in range(min(len(lit), 2))]
-            self._summed = self._workers.submit(self._sum, outline, [one for _, one in lit], halves)
+    def summed(self) -> Future[Palm] | None:
+        """The hand in all the lit frames together, which the workers start on at the first call."""
+        if self._summed is None and self._found and self._outline and self._searched is not None:
+            frames = [(cut.result().fine, one.result()) for cut, one in zip(self._cuts, self._aligned, strict=True)]
+            self._summed = start_summing(frames, self._searched, self._found, self._outline.result(), self._workers)
         return self._summed
-
-    def _sum(self, outline: Outline, lit: Sequence[Aligned], halves: Sequence[Future[Array]]) -> Palm:
-        assert self._found
-        aligner, palm = outline.aligner, self._found
-        level = sum(float(one.light[outline.rim.inside].mean()) for one in lit)
-        light = reduce(np.add, (half.result() for half in halves)) / level
-        joints = cv2.transform(aligner.landmarks[None], _TO_FINE)[0]
-        picture = without_gloss(light, joints, FINE * PALM_PX, outline.picture, _TO_FINE)
-        to_picture = np.vstack([_TO_FINE, (0, 0, 1)]) @ aligner.palm_to_aligned / aligner.step
-        return Palm(picture, to_picture, palm.hand, None if palm.landmarks is None else joints)
 
 
 def _align(aligner: Aligner, cut: Future[_Cuttings]) -> Aligned:
     return aligner.align(cut.result().coarse)
-
-
-def _added(aligner: Aligner, lit: Sequence[tuple[Cutting, Aligned]]) -> Array:
-    return reduce(cv2.add, (aligner.finely(fine, one.flow) for fine, one in lit if one.flow is not None))
 
 
 def _at_once(work: Callable[..., Any], /, *arguments: Any) -> Future[Any]:

@@ -167,7 +167,7 @@ class ChallengedVisits:
     def _sum_if_unmatched(self, capture: Capture) -> None:
         """The workers can add up the frames while this thread judges them."""
         search = self._visit.search
-        if self._visit.palm and (search is None or (search.done() and not _is_settled(search.result()))):
+        if search is None or (search.done() and not _is_settled(search.result())):
             capture.summed()
 
     def _search(self, visit: _Visit, palm: Palm) -> Identification:
@@ -200,8 +200,9 @@ class ChallengedVisits:
     def _judged(self, visit: _Visit, result: Evidence | Finding | Retry, capture: Capture) -> Try:
         palm, found = visit.palm, visit.search.result() if visit.search else None
         is_settled = found is not None and _is_settled(found)
-        if isinstance(result, Evidence) and not objection(result) and not is_settled and visit.misses < TRIES_PER_VISIT:
-            found = self._search(visit, capture.summed().result())
+        may_count = isinstance(result, Evidence) and not objection(result)
+        if may_count and not is_settled and visit.misses < TRIES_PER_VISIT and (summed := capture.summed()):
+            found = self._search(visit, summed.result())
         advice = None
         if palm and found and found.person is None:
             advice = self._visits.advice(palm)

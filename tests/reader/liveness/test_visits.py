@@ -1,15 +1,19 @@
 """Whole visits before the simulated camera, in lockstep."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 
+from palmgate.liveness.alignment import Aligner
+from palmgate.liveness.challenge import WORKERS
 from palmgate.liveness.judgement import SPOOFS, Finding, judge
 from palmgate.liveness.margins import Margins
 from palmgate.liveness.shape import Estimate
 from palmgate.liveness.visits import ChallengedVisits
+from palmgate.model.errors import PalmgateError
 from palmgate.model.hands import Retry
 from palmgate.model.reasons import Coaching, Denial, Fault
 from palmgate.model.recognition import Outcome, Search
@@ -310,6 +314,27 @@ def test_a_hand_that_moves_off_during_the_flashes_is_not_called_a_replay():
     door.reader.camera.scene = replace(site, movement=moving)
     played = door.play()
     assert (played.verdict.person, findings(played)[0]) == ("tenant-1", Finding.MOVED)
+
+
+def test_a_stranger_whose_frames_cannot_be_aligned_is_asked_to_hold_still(monkeypatch):
+    monkeypatch.setattr(Aligner, "_flow", lambda *_: None)
+    played = LitDoor(scene(held("live", STRANGER))).play()
+    assert (played.verdict.person, findings(played)[0]) == (None, Retry.HOLD_STILL)
+
+
+def test_a_stored_palm_that_is_lost_during_the_flashes_ends_them_with_no_verdict(monkeypatch):
+    def lost(*_, **__):
+        raise PalmgateError("The bundle is damaged.")
+
+    door = LitDoor(scene(held("live")))
+    with ThreadPoolExecutor(WORKERS) as workers, monkeypatch.context() as patched:
+        patched.setattr(door.reader.processor, "submit", workers.submit)
+        patched.setattr(gallery(), "identify", lost)
+        with pytest.raises(PalmgateError, match="damaged"):
+            door.play()
+    door.visits.gallery = gallery()
+    assert (door.observation.verdict, door.visits.challenge.running) == (None, False)
+    assert door.play().verdict.person == "tenant-1"
 
 
 def test_a_locator_without_landmarks_is_challenged_too(monkeypatch):
