@@ -4,11 +4,14 @@ import io
 import threading
 from datetime import date
 
+import pytest
+
 from palmgate.exchange.bundle import open_own_bundle
 from palmgate.exchange.stick import Stick
 from palmgate.model.errors import PalmgateError
 from palmgate_admin.site.doors import readers
 from palmgate_admin.site.doors.bundles import Issuer
+from palmgate_admin.site.doors.status import pending_changes
 from palmgate_admin.site.people import directory
 from palmgate_admin.sync import engine
 from palmgate_admin.sync.doors import sync_doors
@@ -86,3 +89,20 @@ def test_a_change_made_between_two_bundles_is_in_the_second(admin):
         return {each.person: each.valid_until for each in bundle.passes}["tenant-1"]
 
     assert [*map(ends_at, doors)] == [None, None, date(2020, 1, 1)]
+
+
+def test_after_ctrl_c_the_site_knows_of_every_bundle_on_the_stick(admin):
+    admin.people("tenant-1")
+    doors = [admin.door(f"door-{number}") for number in range(6)]
+
+    def interrupted(items, doing):
+        for number, item in enumerate(items):
+            if doing == "Syncing doors" and number == 4:
+                raise KeyboardInterrupt
+            yield item
+
+    with pytest.raises(KeyboardInterrupt):
+        sync_doors(admin.site, folder=admin.stick, progress=interrupted)
+    assert [Stick(admin.stick).bundle(door.identity).is_filled() for door in doors] == [True] * 4 + [False] * 2
+    changes = [pending_changes(admin.site, reader) for reader in readers.list_readers(admin.site)]
+    assert [{change.sent for change in each} for each in changes] == [{True}] * 4 + [{False}] * 2

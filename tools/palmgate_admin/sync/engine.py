@@ -87,9 +87,10 @@ def _deliver_all(site: Site, issuer: Issuer, doors: Sequence[tuple[Reader, Trans
     under_way: deque[tuple[Reader, Transport, DoorOutcome, Issued, Future[bytes]]] = deque()
 
     def finish_oldest() -> None:
-        reader, transport, outcome, bundle, sending = under_way.popleft()
+        reader, transport, outcome, bundle, sending = under_way[0]
         with noting_errors(outcome):
             _deliver(site, issuer, reader, transport, outcome, bundle, sending.result())
+        under_way.popleft()
 
     try:
         for reader, transport, outcome in issuer.progress(doors, "Syncing doors"):
@@ -107,6 +108,11 @@ def _deliver_all(site: Site, issuer: Issuer, doors: Sequence[tuple[Reader, Trans
                     finish_oldest()
         while under_way:
             finish_oldest()
+    except KeyboardInterrupt:
+        # Their threads will still write these to the stick, so the site must know of them.
+        while under_way and not under_way[0][1].live:
+            finish_oldest()
+        raise
     finally:
         senders.shutdown(wait=False, cancel_futures=True)  # After Ctrl+C, closing the transports ends the rest.
 
