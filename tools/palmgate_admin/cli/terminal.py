@@ -133,6 +133,8 @@ def write_out(path: Path | None, pieces: Iterable[str | bytes], site: Site | Non
         sys.stdout.flush()
         sys.stdout.buffer.writelines(encoded)
         return
+    if str(path).startswith("-"):
+        raise PalmgateError(f"{path} is an option, where a file's name should be. Give the name first.")
     try:
         is_device_or_pipe = path.exists() and not path.is_file()
         whole_or_not_at_all = writing_copy(site, path) if site else replacing(path.resolve())

@@ -157,6 +157,13 @@ def test_those_who_often_need_a_second_try_are_named(admin):
     assert "worn-palm should enrol again" in admin.run("activity").stdout
 
 
+@pytest.mark.parametrize("word", ["--json", "-"])
+def test_an_option_is_not_taken_for_the_files_name(summer, monkeypatch, word):
+    monkeypatch.chdir(summer.folder)
+    assert "where a file's name should be" in summer.run("log", "--csv", word, expect=1).output
+    assert not (summer.folder / word).exists()
+
+
 def test_visits_are_one_row_each_with_the_name_and_are_counted_by_day(summer):
     directory.edit_person(summer.site, "tenant-1", name='=Tenant "1"')
     summer.run("log", "--visits", "--csv", path := summer.folder / "visits.csv")
