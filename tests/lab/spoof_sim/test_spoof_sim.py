@@ -135,6 +135,7 @@ def test_a_slower_board_takes_longer_and_its_steps_are_told_apart(data, tmp_path
     chart = tmp_path / "times.svg"
     said = CliRunner().invoke(app, ["hand-to-relay", str(data), "--visits", "2", "--chart", str(chart)]).stdout
     assert all(f"on a simulated {board}:" in said for board in ("Pi 5", "Pi 4", "Zero 2 W"))
+    assert "over 4 visits" in said
     assert "<svg" in chart.read_text()
 
 

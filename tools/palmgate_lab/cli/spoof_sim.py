@@ -113,10 +113,12 @@ def _time_on_board(found: dict[str, Any]) -> str:
     heading = f"Hand at rest to relay on a simulated {NAMES[found['board']]}"
     if found["hand_to_relay_ms"] is None:
         return f"{heading}: half of the live visits or more were not let in."
-    steps = ", ".join(f"{STEPS[step]} {ms:.0f}" for step, ms in found["steps_ms"].items())
-    return (
-        f"{heading}: a median of {found['hand_to_relay_ms']:.0f} ms.\n  Of visits that passed at once, in ms: {steps}."
-    )
+    lines = [f"{heading}: a median of {found['hand_to_relay_ms']:.0f} ms over {found['live_visits']} visits."]
+    if steps_ms := found["steps_ms"]:
+        steps = ", ".join(f"{STEPS[step]} {ms:.0f}" for step, ms in steps_ms.items())
+        early = " The flashes began before the hand had stopped." * (steps_ms["to_first_flash"] < 0)
+        lines.append(f"  Of visits that passed at once, in ms: {steps}.{early}")
+    return "\n".join(lines)
 
 
 def _table(found: dict[str, Any]) -> str:

@@ -67,17 +67,18 @@ class OnBoards:
         live = [one for one in trials if one.kind in SKINS]
         door_s = self._slowness(board) * _cpu_s(_take_verdict)
         waits_s = [one.played.waited_s + door_s if one.passed else float("inf") for one in live]
+        about: dict[str, Any] = {"board": board, "live_visits": len(live)}
         if not waits_s or (median_s := statistics.median(waits_s)) == float("inf"):
-            return {"board": board, "hand_to_relay_ms": None, "steps_ms": {}}
+            return about | {"hand_to_relay_ms": None, "steps_ms": {}}
         direct = [one.played for one in live if one.passed and len(one.played.tries) == 1]
         steps_s = {
             "to_first_flash": [one.flashes[0].on_s for one in direct],
             "to_last_frame": [one.last_frame_s - one.flashes[0].on_s for one in direct],
             "to_verdict": [one.waited_s - one.last_frame_s for one in direct],
-            "to_relay": [door_s],
+            "to_relay": [door_s for _ in direct],
         }
         steps_ms = {step: round(1000 * statistics.median(times_s), 1) for step, times_s in steps_s.items() if times_s}
-        return {"board": board, "hand_to_relay_ms": round(1000 * median_s, 1), "steps_ms": steps_ms}
+        return about | {"hand_to_relay_ms": round(1000 * median_s, 1), "steps_ms": steps_ms}
 
     def _slowness(self, board: Board) -> float:
         """Measured again for each visit, as this machine's own speed changes with its load."""
