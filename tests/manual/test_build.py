@@ -13,7 +13,7 @@ from gpiozero.pins.pi import PiBoardInfo
 
 from palmgate.config.loading import load_config
 from palmgate.simulation.drawn_hands import draw_hand
-from tests.support.lit_scenes import pipeline
+from tests.support.lit_scenes import show_lit
 from tests.support.manual import CHECKOUT, Page
 from tests.support.reader_site import SIZE
 from tests.support.running_door import RunningDoor, wait_for
@@ -55,9 +55,7 @@ def test_the_wiring_picture_has_the_samples_pins_at_their_places_on_the_header()
 
 
 def show(door, person=None, shot=3):
-    palm = pipeline().locator.locate(draw_hand(person or 1, shot, size=SIZE))
-    scene = door.pi.store_scene(palm.image, palm.landmarks if person else None)
-    door.pi.change_camera(scene=scene, lighting={"pins": {"left": 23, "right": 24}})
+    show_lit(door, draw_hand(person or 1, shot, size=SIZE), "live" if person else None)
 
 
 def visit(door, person, is_over, shot=3):
@@ -84,7 +82,6 @@ def builder_at_the_door(door):
     def attend(leaving):
         wait_for(lambda: door.site.folder.keys.exists() or leaving.is_set())
         door.start(ready=False)
-        # A hand that came back to exactly its place after a long, spoilt visit would be taken for a poster.
         shots = itertools.count()
         while not leaving.wait(0.1):
             if door.status().get("capturing"):

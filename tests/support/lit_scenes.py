@@ -1,5 +1,6 @@
 """Drawn hands before the simulated camera that responds to the LEDs."""
 
+import itertools
 from dataclasses import replace
 from functools import cache
 
@@ -99,3 +100,15 @@ def findings(played):
 
 def most_flashes_in_a_second(starts_s):
     return max(sum(first <= other <= first + 1 for other in starts_s) for first in starts_s)
+
+
+# After a long, spoilt visit, a hand that came back to exactly the same place would be taken for a poster.
+_places_mm = itertools.cycle([(0, 0), (-14, 8), (14, -8), (0, -16), (0, 16), (14, 8), (-14, -8)])
+
+
+def show_lit(door, picture, kind="live", dead=()):
+    """Before the camera of a running door whose white LEDs are on BCM 23 and 24. With no kind, the view is empty."""
+    palm = pipeline().locator.locate(picture)
+    lighting = {"pins": {"left": 23, "right": 24}, "dead": dead}
+    lighting |= {"kind": kind, "aside_mm": next(_places_mm)} if kind else {}
+    door.pi.change_camera(scene=door.pi.store_scene(palm.image, palm.landmarks if kind else None), lighting=lighting)

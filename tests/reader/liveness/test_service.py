@@ -8,7 +8,7 @@ import pytest
 
 from palmgate.liveness.margins import MARGINS_FILE
 from palmgate_lab.simulation.board import Level
-from tests.support.lit_scenes import most_flashes_in_a_second, pipeline
+from tests.support.lit_scenes import most_flashes_in_a_second, show_lit
 from tests.support.reader_site import PALMGATE, hand
 from tests.support.running_door import ONE_UNLOCK, RunningDoor, wait_for
 
@@ -26,11 +26,7 @@ def door(tmp_path):
 
 
 def show(door, kind, dead=()):
-    palm = pipeline().locator.locate(hand("tenant-1"))
-    scene = door.pi.store_scene(palm.image, palm.landmarks if kind else None)
-    door.pi.change_camera(
-        scene=scene, lighting={"pins": {"left": 23, "right": 24}, "kind": kind or "live", "dead": dead}
-    )
+    show_lit(door, hand("tenant-1"), kind, dead)
 
 
 def present_until(door, reason, kind, dead=()):

@@ -22,6 +22,8 @@ class Lighting(BaseModel, frozen=True):
     kind: str = "live"
     """What the hand is: `live`, or the name of an attack."""
     dead: tuple[Led, ...] = ()
+    aside_mm: tuple[float, float] = (0, 0)
+    """How far from its usual place the hand is held."""
 
 
 class CameraWorld(BaseModel, frozen=True):

@@ -39,6 +39,7 @@ class LitView:
         sweep = Orientation(mount.rotation, mount.mirror).upright(Frame(picture, 0)).sweep
         rig = replace(rig, sweep=sweep, **dead)
         movement, room = replace(Movement.draw(rng, _ORDINARY), reaches=()), Room.draw(rng, _ORDINARY)
+        movement.rest[:2] += lighting.aside_mm
         self._scene = Scene(rig, room, movement, draw_scene(rig.size), lambda _: None)
         if landmarks is not None:
             hand = cut_out(picture, landmarks)
