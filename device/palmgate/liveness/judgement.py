@@ -18,14 +18,17 @@ _DAYLIGHT_PER_S = 150.0  # Whites per second of exposure: a pale palm in 3,000 l
 _DEAD_SHARE = 0.08  # Of the other LED's light. A hand at the edge of the view still gets more.
 _MOST_NOISE_GAIN = 5.0
 _LEAST_LIKENESS = 0.6
-_LEAST_LINES, _FULL_LINES = 0.3, 0.4
+_LEAST_LINES, _FULL_LINES = 0.3, 0.45
 _SKINS_SCATTER = 0.03  # The usual error of a real hand's lines in daylight.
 _PAPERS_ROUNDNESS = 0.015  # What ripples and bends can give.
+_GLINTS_ROUNDNESS = 0.06  # And what a glint can, if it stays while challenges are repeated.
 # The misfit that a real hand may have, as shares of one LED's light and of the ambient light.
 _FLASH_MISFIT, _AMBIENT_MISFIT = 0.022, 0.0025
 _PLAINLY_OUT = 2.5
 _MOST_REPLAY_ODDS = 0.035
 _REPEATED_LUCK = 4  # A screen that happens to be in step with the camera stays so, and helps a recording each time.
+_MOST_TIMINGS_COUNTED = 2
+_DOUBT_PER_MISFIT = 20  # About so many times more often than a real hand, a recording does not fit the flashes.
 
 
 class Finding(StrEnum):
@@ -50,6 +53,7 @@ class Finding(StrEnum):
 
 
 SPOOFS = frozenset({Finding.FLAT, Finding.OUT_OF_STEP, Finding.REPLAYED, Finding.NO_RESPONSE, Finding.OTHER_PALM})
+MISFITS = frozenset({Finding.OUT_OF_STEP, Finding.REPLAYED, Finding.MOVED})
 FAULTS = {
     Finding.LEFT_DEAD: "The left white LED is dead or covered",
     Finding.RIGHT_DEAD: "The right white LED is dead or covered",
@@ -75,8 +79,11 @@ def objection(evidence: Evidence) -> Finding | None:
     return Finding.OTHER_PALM if evidence.likeness < _LEAST_LIKENESS else None
 
 
-def judge(challenges: Sequence[Evidence], margins: Margins) -> Finding:
-    """On challenges of one person's palm, none of which has an `objection`. Their evidence adds up."""
+def judge(challenges: Sequence[Evidence], margins: Margins, misfits: int = 0) -> Finding:
+    """On challenges of one person's palm, none of which has an `objection`. Their evidence adds up.
+
+    `misfits` counts the visit's other challenges that ended in one of the `MISFITS`. Each was a chance for a recording.
+    """
     shape = roundness(challenges)
     # What passes for lines in one challenge does so in the next, so repeating it makes them no surer.
     lines = _pooled([_doubted_lines(one) for one in challenges], most_counted=1)
@@ -86,9 +93,11 @@ def judge(challenges: Sequence[Evidence], margins: Margins) -> Finding:
     if _pooled([one.lines for one in challenges]).most < _LEAST_LINES:
         return Finding.OTHER_PALM
     has_lines = lines.least > _LEAST_LINES and lines.value > _FULL_LINES
-    odds = math.prod(min(_REPEATED_LUCK * replay_odds(one), 1) for one in challenges) / _REPEATED_LUCK
+    best_odds = sorted(min(_REPEATED_LUCK * replay_odds(one), 1) for one in challenges)[:_MOST_TIMINGS_COUNTED]
+    odds = math.prod(best_odds) / _REPEATED_LUCK * _DOUBT_PER_MISFIT ** min(misfits, _MOST_TIMINGS_COUNTED)
     is_in_step = all(map(_outshines_screens, challenges)) or odds < _MOST_REPLAY_ODDS
-    return Finding.LIVE if is_round(shape, margins) and has_lines and is_in_step else Finding.UNCLEAR
+    is_solid = is_round(shape, margins, is_repeat=len(challenges) > 1)
+    return Finding.LIVE if is_solid and has_lines and is_in_step else Finding.UNCLEAR
 
 
 def roundness(challenges: Sequence[Evidence]) -> Estimate:
@@ -97,8 +106,8 @@ def roundness(challenges: Sequence[Evidence]) -> Estimate:
     return max(estimates, key=lambda one: one.least)
 
 
-def is_round(shape: Estimate, margins: Margins) -> bool:
-    return shape.value > margins.min_roundness and shape.least > _PAPERS_ROUNDNESS
+def is_round(shape: Estimate, margins: Margins, is_repeat: bool) -> bool:
+    return shape.value > margins.min_roundness and shape.least > (_GLINTS_ROUNDNESS if is_repeat else _PAPERS_ROUNDNESS)
 
 
 def replay_odds(evidence: Evidence) -> float:

@@ -112,7 +112,7 @@ def placing_advice(palm: Palm) -> Retry | None:
 
 def advice_when_unclear(evidence: Evidence, palm: Palm, margins: Margins) -> Retry:
     """What would give the next challenge more to go on."""
-    is_far, needs_shape = nearness(palm) < _NEAR_ENOUGH, not is_round(evidence.roundness, margins)
+    is_far, needs_shape = nearness(palm) < _NEAR_ENOUGH, not is_round(evidence.roundness, margins, is_repeat=True)
     if needs_shape and evidence.is_sideways:
         return Retry.UPRIGHT
     if needs_shape and overflows(palm):

@@ -18,7 +18,8 @@ _CUFF_PX = 10  # A sleeve may cover this much past the wrist.
 _TILE_PX = 20
 _PALM = [0, 1, 5, 9, 13, 17]
 _LARGEST_SWING = 0.3
-_GLINT = 0.08
+_GLINT = 0.03
+_LARGEST_SHARE = 0.06
 _FAINTEST_SHADE = 0.09
 _SIDEWAYS = 0.6  # The sine of the fingers' angle from upright.
 _SURE = 2.5  # Standard errors.
@@ -139,6 +140,7 @@ class Rim:
         swings = 2 * self._summed(pattern * balance) / sizes
         unexplained = np.maximum(self._summed(weights * balance**2) - swings**2 / 4 * sizes, 0) / totals
         shares = sizes / (1 + unexplained / _GLINT**2)
+        shares = np.minimum(shares, _LARGEST_SHARE * shares.sum())
         swings, shares = swings.clip(-_LARGEST_SWING, _LARGEST_SWING), shares / shares.sum()
         value = float(shares @ swings)
         between_tiles = 1.2 * np.sum((shares * (swings - value)) ** 2) / max(1 - shares @ shares, 1e-3)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from palmgate.liveness.capture import Capture
 from palmgate.liveness.challenge import Equipment, LightChallenge
 from palmgate.liveness.evidence import Evidence
-from palmgate.liveness.judgement import CLEAR_SIGNAL, FAULTS, SPOOFS, Finding, judge, objection
+from palmgate.liveness.judgement import CLEAR_SIGNAL, FAULTS, MISFITS, SPOOFS, Finding, judge, objection
 from palmgate.liveness.margins import Margins
 from palmgate.liveness.readiness import advice_when_unclear, overflows, placing_advice
 from palmgate.matching.gallery import TRIES_PER_VISIT, Gallery
@@ -215,7 +215,8 @@ class ChallengedVisits:
         # Challenges add up only while they show one person, or an accomplice's hand could vouch for a print.
         person = found.person if found else None
         earlier = [one.evidence for one in visit.tries if one.evidence and one.counts and one.person == person]
-        return Try(judge([*earlier, result], self._margins), result, palm, found, advice)
+        misfits = sum(one.finding in MISFITS for one in visit.tries)
+        return Try(judge([*earlier, result], self._margins, misfits), result, palm, found, advice)
 
     def _noted(self, latest: Try) -> Try:
         if latest.finding is Finding.NO_RESPONSE:

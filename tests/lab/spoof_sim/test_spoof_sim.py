@@ -12,12 +12,13 @@ from palmgate.model.liveness import Flash, Led
 from palmgate_admin.cli.main import app
 from palmgate_lab.simulation.lit_camera import optics
 from palmgate_lab.simulation.lit_camera.camera import LitCamera
-from palmgate_lab.simulation.lit_camera.conditions import Lamp
+from palmgate_lab.simulation.lit_camera.conditions import Conditions, Lamp
 from palmgate_lab.simulation.lit_camera.processor import Processor
 from palmgate_lab.simulation.lit_camera.reader import SimulatedReader
 from palmgate_lab.simulation.lit_camera.sheets import TEXELS, X_MM, Y_MM
 from palmgate_lab.simulation.lit_camera.surfaces import Surface
 from palmgate_lab.simulation.lit_camera.visits import ATTACKS
+from palmgate_lab.spoof_sim.trials import Trials
 from tests.support.lit_scenes import held, scene, with_rig
 
 HELD_OUT = ("--seed", 4242, "--half", "held-out", "--json")
@@ -123,6 +124,22 @@ def test_live_hands_not_used_for_tuning_get_in(data, row, visits, live):
 def test_no_attack_gets_in_under_any_condition(data):
     figures = json.loads(spoof_sim(data, "--visits", 1, "--attack-visits", 16, *HELD_OUT).stdout)
     assert figures["attacks"] == dict.fromkeys(ATTACKS, 0)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("kind", "seed", "half", "number", "conditions"),
+    [
+        ("flat-print", 21, 0, 122, {"turn_deg": (50, 130)}),
+        ("cut-out-print", 9104, 1, 18, {}),
+        ("screen-replay", 9104, 1, 4, {}),
+        ("projected-on-glove", 9104, 1, 39, {}),
+        ("swapped-for-print", 9104, 1, 7, {}),
+    ],
+)
+def test_the_luckiest_attacks_known_are_refused(data, kind, seed, half, number, conditions):
+    trial = Trials(data, seed, slice(half, None, 2), Conditions(**conditions)).one(kind, number)
+    assert (trial.passed, bool(trial.played.tries)) == (False, True)
 
 
 @pytest.mark.long

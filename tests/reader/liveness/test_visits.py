@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
+from palmgate.liveness import timing as timing_fit
 from palmgate.liveness.alignment import Aligner
 from palmgate.liveness.challenge import WORKERS
 from palmgate.liveness.judgement import SPOOFS, Finding, judge
@@ -89,6 +90,7 @@ def test_lines_far_bolder_than_skins_are_too_unsure_to_pass():
         (Estimate(0.81, 0.04), Finding.LIVE),
         (Estimate(0.71, 0.12), Finding.UNCLEAR),  # These two are what projected lines have given in daylight.
         (Estimate(1.12, 0.09), Finding.UNCLEAR),
+        (Estimate(0.41, 0.02), Finding.UNCLEAR),  # And this at night, from a bright projector.
         (Estimate(0.03, 0.05), Finding.OTHER_PALM),
     ],
 )
@@ -96,6 +98,33 @@ def test_faint_leds_must_show_the_lines_plainly(lines, finding):
     evidence = LitDoor(scene(held("live"))).play().tries[0].evidence
     in_daylight = replace(evidence, ambient=5 * (evidence.left + evidence.right), lines=lines)
     assert [judge([in_daylight] * tries, Margins()) for tries in (1, 6)] == [finding] * 2
+
+
+@pytest.mark.parametrize(
+    ("odds", "misfits", "finding"),
+    [
+        ([0.02], 0, Finding.LIVE),
+        ([0.02], 1, Finding.UNCLEAR),
+        ([0.001], 1, Finding.LIVE),
+        ([0.06, 0.06], 0, Finding.LIVE),
+        ([0.14, 0.11, 0.2, 0.32, 0.14], 0, Finding.UNCLEAR),  # What a screen in step with the camera has given.
+    ],
+)
+def test_a_recording_gains_little_by_trying_again(monkeypatch, odds, misfits, finding):
+    evidence = LitDoor(scene(held("live"))).play().tries[0].evidence
+    challenges = [replace(evidence, likeness=each) for each in odds]
+    monkeypatch.setattr("palmgate.liveness.judgement.replay_odds", lambda one: one.likeness)
+    assert judge(challenges, Margins(), misfits) is finding
+
+
+def test_a_challenge_that_did_not_fit_counts_against_the_next(monkeypatch):
+    monkeypatch.setattr("palmgate.liveness.judgement.replay_odds", lambda _: 0.02)
+    door, fit = LitDoor(scene(held("live"))), timing_fit.fit
+    with monkeypatch.context() as patched:
+        patched.setattr(timing_fit, "fit", lambda *given: replace(fit(*given), misfit=1.0))
+        while not door.visits.tries:
+            door.look()
+    assert findings(door.play())[:3] == [Finding.REPLAYED, Finding.UNCLEAR, Finding.LIVE]
 
 
 def test_a_readout_far_shorter_than_the_driver_says_is_measured():
