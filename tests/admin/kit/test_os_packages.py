@@ -91,6 +91,15 @@ def test_a_faulty_archive_is_refused_with_its_cause(archives, fields, spoilt, ca
         archives.carried("camera")
 
 
+def test_a_download_that_fails_for_a_moment_is_tried_again(archives, monkeypatch):
+    archives.pi.add("camera")
+    archives.publish()
+    package = archives.pi.folder / "pool/main/camera_1_all.deb"
+    away = package.rename(package.with_suffix(".away"))
+    monkeypatch.setattr("time.sleep", lambda _: away.rename(package))
+    assert archives.carried("camera") == ["camera_1"]
+
+
 def test_an_archive_that_cannot_be_reached_is_named(archives):
     with pytest.raises(PalmgateError, match=r"Could not download file:.*/pi/dists/trixie/InRelease.*--no-os-packages"):
         archives.carried("camera")

@@ -12,8 +12,10 @@ import time
 import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
+from functools import partial
 from http.client import HTTPException
 from pathlib import Path
 from urllib.parse import quote
@@ -34,6 +36,7 @@ _SAFE_PATH = re.compile(r"(?:\w[\w.+~-]*/)*\w[\w.+~-]*\.deb", re.ASCII)
 _MAX_RELEASE_BYTES = 5_000_000
 _SIGNED_WITHIN_S = 3600
 _PATIENCE_S = 60
+_RETRY_PAUSES_S = (0.5, 3.0)
 _DOWNLOADS_AT_ONCE = 4
 
 
@@ -93,7 +96,14 @@ class PartialMirror:
         fields = package.fields
         if not _SAFE_PATH.fullmatch(fields["Filename"]):
             raise PalmgateError(f"The archive lists {package.name} at a path that leads out of it.")
-        self._fetch(package.archive, fields["Filename"], fields["SHA256"], fields["Size"])
+        fetch = partial(self._fetch, package.archive, fields["Filename"], fields["SHA256"], fields["Size"])
+        # Among hundreds of downloads, one often fails for a moment.
+        for pause_s in _RETRY_PAUSES_S:
+            with suppress(PalmgateError):
+                fetch()
+                return
+            time.sleep(pause_s)
+        fetch()
 
     def _fetch(self, archive: str, path: str, sha256: str, size: str) -> bytes:
         content = self._download(archive, path, int(size))
