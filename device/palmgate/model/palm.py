@@ -77,6 +77,9 @@ class Palm:
 
     def in_picture(self, size_px: int, margin_px: int = 0) -> Image:
         """1 for each pixel of such a crop that lies inside `image`, and 0 for the rest."""
+        if self.is_crop:
+            whole = np.ones((size_px, size_px), np.uint8)
+            return cv2.copyMakeBorder(whole, margin_px, margin_px, margin_px, margin_px, cv2.BORDER_CONSTANT)
         side = size_px + 2 * margin_px
         # Warps a single pixel stretched over the whole picture, which needs no full-size mask.
         one_pixel = np.linalg.inv(_spanning(self.image)) @ self.to_image @ _from_pixels(size_px, margin_px)
