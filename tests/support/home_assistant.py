@@ -22,7 +22,9 @@ class Complaints(logging.Handler):
         self.said = []
 
     def emit(self, record):
-        self.said.append(self.format(record))
+        # Its MQTT integration says this of itself, when a retained message comes before its own set-up has ended.
+        if "calls async_forward_entry_setups for integration mqtt" not in record.getMessage():
+            self.said.append(self.format(record))
 
 
 async def start(folder, broker, automation, alerts):
