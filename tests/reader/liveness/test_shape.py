@@ -24,4 +24,4 @@ def test_another_side_than_the_usual_is_believed_only_across_the_fingers(lit_fro
     balance = lit_from.sign * towards.ravel()[rim.where]
     even = np.ones_like(balance)
     roundness, side = rim.roundness(balance, even, even, 0 * even[None], Side())
-    assert (is_round(roundness, Margins()), side) == (is_believed, lit_from if is_believed else Side())
+    assert (is_round(roundness, Margins(), False), side) == (is_believed, lit_from if is_believed else Side())
