@@ -26,7 +26,6 @@ from palmgate_admin.site.doors.signing import signer_for
 from palmgate_admin.site.doors.stations import roster_for
 from palmgate_admin.site.doors.status import Coverage, coverage, mismatches, why_no_first_bundle
 from palmgate_admin.site.errors import Code, SiteError
-from palmgate_admin.site.gallery_version import gallery_version
 from palmgate_admin.site.log.merge import log_held
 from palmgate_admin.site.palms.supply import TemplateSupply
 from palmgate_admin.site.people.revocation import bar_those_enrolled_again, tombstones_of
@@ -51,7 +50,6 @@ class Issuer:
         self._site = site
         self.force = force
         self._door_notes: dict[str, str] = {}
-        self._last_read: tuple[object, list[Credential]] = None, []
         self.progress = progress
         self.supply = TemplateSupply(site, progress)
 
@@ -66,7 +64,7 @@ class Issuer:
             held_back = widenings.doors_held_back(site)
             if not self.force and (why := why_no_first_bundle(site, reader, held_back)):
                 raise SiteError(Code.FIRST_BUNDLE_HELD, f"It gets no first bundle {why}.")
-            everyone = self._everyone(reader)
+            everyone = rules.credentials(site, at_station=reader.is_station)
             bundle = self._with_lineage(self._bundle(reader, everyone), reader, everyone, reader.serial in held_back)
             db.execute("UPDATE reader SET bundle_issued = ? WHERE serial = ?", (bundle.number, reader.serial))
             db.execute(
@@ -79,8 +77,6 @@ class Issuer:
             # A card put back from an old image may run 0.1.0 again, which would store templates that it cannot match.
             is_newer = any(encoding_of(each) not in FIRST_ENCODINGS for each in methods)
             signer = signer_for(site, reader, bundle.narrow_only or reader.unheard_before is not None or is_newer)
-            read_at = self._state_for(reader)
-        self._last_read = read_at, everyone
         size = sum(len(each.data) for each in bundle.templates)
         seal = partial(seal_bundle, bundle, signer, reader.identity)
         return Issued(bundle.number, len(bundle.templates), size, seal, bundle.narrow_only, bundle.broker)
@@ -91,15 +87,6 @@ class Issuer:
             query = "UPDATE issued SET delivered = ? WHERE reader = ? AND number = ?"
             db.execute(query, (header.body_hash.hex(), reader.serial, issued.number))
             broker.mark_given(self._site, reader, issued.login)
-
-    def _everyone(self, reader: Reader) -> list[Credential]:
-        """As for the last bundle, unless anything but that bundle has been logged since, by any command."""
-        read_at, everyone = self._last_read
-        is_current = read_at == self._state_for(reader)
-        return everyone if is_current else rules.credentials(self._site, at_station=reader.is_station)
-
-    def _state_for(self, reader: Reader) -> object:
-        return audit.newest_row(self._site), gallery_version(self._site), reader.is_station
 
     def _with_lineage(self, bundle: Bundle, reader: Reader, everyone: list[Credential], narrow_only: bool) -> Bundle:
         admitted, with_credential = {each.token for each in bundle.passes}, {each.token for each in everyone}
