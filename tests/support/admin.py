@@ -22,7 +22,8 @@ from palmgate.simulation.drawn_hands import draw_hand
 from palmgate.store.state import ReaderState
 from palmgate.store.writer import Store
 from palmgate_admin.cli.main import app
-from palmgate_admin.site.doors import readers
+from palmgate_admin.site.doors import reader_changes
+from palmgate_admin.site.doors.policy import Admit, Policy
 from palmgate_admin.site.vault import backup, lifecycle
 from palmgate_admin.sync.doors import sync_doors
 from palmgate_lab.bench.big_site import give_palms
@@ -111,8 +112,8 @@ class Admin:
 
     def door(self, name, *admits, **policy):
         door = Door(name, ReaderState.create(self.folder / f"reader-{name}", self.site.identity))
-        admitted = [readers.Admit.parse(text) for text in admits or ["everyone"]]
-        readers.add_reader(self.site, name, door.identity, readers.Policy(admitted, **policy))
+        admitted = [Admit.parse(text) for text in admits or ["everyone"]]
+        reader_changes.add_reader(self.site, name, door.identity, Policy(admitted, **policy))
         return door
 
     def sync(self, *names, stick=None, **options):

@@ -11,8 +11,9 @@ from palmgate.model.hands import Hand
 from palmgate.recognition.pipeline import Pipeline
 from palmgate.recognition.samples import take_sample
 from palmgate_admin.photos import decode_photo
-from palmgate_admin.site.doors import readers
+from palmgate_admin.site.doors import reader_changes, readers
 from palmgate_admin.site.doors.outcome import DoorOutcome
+from palmgate_admin.site.doors.policy import Admit, Policy
 from palmgate_admin.site.doors.reports import collect
 from palmgate_admin.station.desk import Desk
 from palmgate_admin.station.enrolling import NewPerson
@@ -35,8 +36,8 @@ class Field:
     def __init__(self, admin, name, *admits):
         self.admin, self.name, self.path, self.ahead_s = admin, name, admin.folder / f"station-{name}", 0
         self.identity, _ = create_station(self.path, admin.site.identity, STATION_PASSPHRASE)
-        admitted = [readers.Admit.parse(text) for text in admits or ["everyone"]]
-        readers.add_reader(admin.site, name, self.identity, readers.Policy(admitted))
+        admitted = [Admit.parse(text) for text in admits or ["everyone"]]
+        reader_changes.add_reader(admin.site, name, self.identity, Policy(admitted))
         self.station = open_station(self.path, STATION_PASSPHRASE, lambda: time.time() + self.ahead_s)
         self.desk = Desk(self.station)
 

@@ -9,7 +9,8 @@ from palmgate.model.errors import PalmgateError
 from palmgate.model.recognition import Sample
 from palmgate.model.rules import EVERYONE
 from palmgate_admin.site.database import Site
-from palmgate_admin.site.doors import door_enrolment, readers
+from palmgate_admin.site.doors import door_enrolment, reader_changes, readers
+from palmgate_admin.site.doors.policy import Admit, Policy
 from palmgate_admin.site.palms.recogniser import Enrolled, Recogniser
 from palmgate_admin.site.people import directory, pins
 from palmgate_admin.sync.local import LocalReader
@@ -27,8 +28,8 @@ class LocalDoor:
         identity = reader.identity() or reader.trust(site)
         known = next((each for each in readers.list_readers(site) if each.identity == identity), None)
         self.is_new = known is None
-        everyone = readers.Policy([readers.Admit(EVERYONE)])
-        self.name = (known or readers.add_reader(site, new_name, identity, everyone)).name
+        everyone = Policy([Admit(EVERYONE)])
+        self.name = (known or reader_changes.add_reader(site, new_name, identity, everyone)).name
 
     def sync(self) -> None:
         result = self._reader.sync(self._site, self.name)
@@ -84,5 +85,5 @@ class LocalDoor:
     def _require_pin(self, person: str) -> str | None:
         """A reader without white LEDs opens only for a palm with its PIN."""
         policy = readers.get_reader(self._site, self.name).policy
-        readers.set_policy(self._site, self.name, policy.with_pin("always"))
+        reader_changes.set_policy(self._site, self.name, policy.with_pin("always"))
         return None if directory.get_person(self._site, person).has_pin else pins.set_pin(self._site, person)

@@ -15,7 +15,7 @@ from palmgate.model.hands import Hand
 from palmgate_admin.console.links import seal
 from palmgate_admin.site.access import schedules
 from palmgate_admin.site.access.hours import describe_span, parse_span
-from palmgate_admin.site.doors import readers
+from palmgate_admin.site.doors import reader_changes
 from palmgate_admin.site.people import directory
 from palmgate_admin.site.people.list_import import import_people
 from palmgate_admin.site.settings import recognition_of
@@ -35,7 +35,7 @@ def test_who_came_through_a_door_since_removed_on_tuesday_night(page, console, a
     for time in ("07T02:00", "07T12:00", "08T01:30", "08T23:00"):
         back.log(*entry, time_ms=round(datetime.fromisoformat(f"2020-07-{time}+01:00").timestamp() * 1000))
     admin.round_trip(back)
-    readers.remove_reader(admin.site, "back")
+    reader_changes.remove_reader(admin.site, "back")
     page.goto(console.address + "log")
     page.get_by_role("combobox", name="Door").select_option(label="back (removed)")
     for label, value in {"From": "2020-07-07", "To": "2020-07-07", "Between": "22:00", "And": "06:00"}.items():

@@ -9,7 +9,7 @@ from palmgate_admin.console import places
 from palmgate_admin.site.access import schedules
 from palmgate_admin.site.access.hours import parse_span
 from palmgate_admin.site.doors import door_enrolment, readers
-from palmgate_admin.site.doors.readers import Admit, Policy
+from palmgate_admin.site.doors.policy import Admit, Policy
 from palmgate_admin.site.people import directory
 from palmgate_admin.site.vault import backup
 from palmgate_admin.sync import pairing

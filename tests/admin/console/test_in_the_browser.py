@@ -6,6 +6,7 @@ from palmgate_admin.console.links import seal
 from palmgate_admin.site.access import schedules
 from palmgate_admin.site.access.hours import describe_span, parse_span
 from palmgate_admin.site.doors import readers
+from palmgate_admin.site.doors.policy import Admit
 from palmgate_admin.site.people import directory
 from tests.support.admin import PASSPHRASE, photo
 from tests.support.browser import HAND_ON_CAMERA
@@ -109,7 +110,7 @@ def test_a_search_narrows_as_it_is_typed_survives_back_and_feeds_a_group(page, c
     page.get_by_role("button", name="Remove this rule").first.click()
     page.get_by_role("button", name="Save rules").click()
     expect(page.get_by_text("The rules have been saved")).to_be_visible()
-    assert readers.get_reader(admin.site, "front").policy.admits == (readers.Admit("staff"),)
+    assert readers.get_reader(admin.site, "front").policy.admits == (Admit("staff"),)
 
 
 def test_an_idle_page_clears_itself_and_comes_back_when_unlocked(page, console, admin):

@@ -11,6 +11,7 @@ from palmgate.model.hands import Hand
 from palmgate.model.rules import Day, Moment, Span
 from palmgate_admin.site.access.hours import describe_span, parse_span
 from palmgate_admin.site.doors import readers
+from palmgate_admin.site.doors.policy import Admit
 from palmgate_admin.site.doors.why import why
 from palmgate_admin.site.palms import shared_palms
 from palmgate_admin.site.people import directory
@@ -199,7 +200,7 @@ def test_what_a_reader_uses_cannot_be_removed(admin):
     assert "in use at front" in admin.run("schedule", "remove", "days", expect=1).stderr
     assert "admitted at front" in admin.run("group", "remove", "staff", expect=1).stderr
     assert "no schedule" in admin.run("reader", "edit", "front", "--admit", "everyone@dyas", expect=1).stderr
-    assert readers.get_reader(admin.site, "front").policy.admits == (readers.Admit("staff", "days"),)
+    assert readers.get_reader(admin.site, "front").policy.admits == (Admit("staff", "days"),)
     admin.run("reader", "edit", "front", "--admit", "everyone")
     admin.run("schedule", "remove", "days")
     admin.run("group", "remove", "staff")

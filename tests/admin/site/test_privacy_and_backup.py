@@ -11,7 +11,7 @@ import sqlcipher3
 from palmgate.model.errors import PalmgateError
 from palmgate_admin.site import leftovers, privacy
 from palmgate_admin.site.database import SCRATCH_PREFIX
-from palmgate_admin.site.doors import readers
+from palmgate_admin.site.doors import reader_changes
 from palmgate_admin.site.palms import storage
 from palmgate_admin.site.people import directory
 from palmgate_admin.site.people.list_import import import_people
@@ -112,7 +112,7 @@ def test_erase_reaches_each_reader_and_lists_what_still_holds_them(admin):
     front, store, stolen = admin.door("front"), admin.door("store", "staff"), admin.door("stolen")
     front.log(("granted", "palm", directory.get_person(admin.site, ID).token))
     admin.round_trip(front, store, stolen)
-    readers.remove_reader(admin.site, "stolen")
+    reader_changes.remove_reader(admin.site, "stolen")
     admin.run("backup", admin.folder / "holds-them.bak")
 
     said = admin.run("erase", ID).stdout

@@ -5,6 +5,7 @@ import pytest
 from palmgate.exchange.keys import Keys
 from palmgate.store.state import ReaderState
 from palmgate_admin.site.doors import readers
+from palmgate_admin.site.doors.signing import ssh_key
 from palmgate_admin.site.vault import backup
 from palmgate_admin.sync import openssh, pipe
 from tests.support.admin import Door, restored_from
@@ -89,7 +90,7 @@ def test_pairing_never_takes_over_another_sites_reader(admin, pi):
 
 def test_a_reader_that_hangs_or_is_off_is_reported(admin, pi, monkeypatch):
     pi.pair(admin, "--admit", "everyone")
-    key = readers.ssh_key(admin.site, openssh.make_key)[1]
+    key = ssh_key(admin.site, openssh.make_key)[1]
     pi.authorized_keys.write_text(f'restrict,command="cat > /dev/null" {key}\n')
     with monkeypatch.context() as patch:
         patch.setattr(pipe, "ANSWER_WITHIN_S", 0.5)

@@ -27,8 +27,9 @@ from palmgate_admin.site import settings
 from palmgate_admin.site.access import schedules
 from palmgate_admin.site.access.hours import parse_span
 from palmgate_admin.site.database import Site
-from palmgate_admin.site.doors import readers, status
+from palmgate_admin.site.doors import reader_changes, readers, status
 from palmgate_admin.site.doors.lineage import learning, widenings
+from palmgate_admin.site.doors.policy import Admit
 from palmgate_admin.site.log.activity import set_timezone
 from palmgate_admin.site.palms import storage
 from palmgate_admin.site.people import directory, pins, revocation
@@ -176,14 +177,18 @@ class World:
             "status": lambda: pick([revocation.suspend, revocation.revoke, revocation.reinstate])(site, who),
             "reinstate or erase": lambda: pick([*[revocation.reinstate] * 4, erase])(site, who),
             "pin": lambda: pins.restore_pin(site, who, pick([None, *PINS]), None),
-            "admits": lambda: readers.set_policy(
-                site, door, replace(policy, admits=[*map(readers.Admit.parse, admits)])
+            "admits": lambda: reader_changes.set_policy(
+                site, door, replace(policy, admits=[*map(Admit.parse, admits)])
             ),
-            "pin rule": lambda: readers.set_policy(
+            "pin rule": lambda: reader_changes.set_policy(
                 site, door, policy.with_pin(pick(["never", "never", "always", "days"]))
             ),
-            "open hours": lambda: readers.set_policy(site, door, replace(policy, hold_open=pick([None, "days"]))),
-            "lockdown": lambda: readers.set_lockdown(site, door, pick([None, None, Lockdown(), Lockdown("staff")])),
+            "open hours": lambda: reader_changes.set_policy(
+                site, door, replace(policy, hold_open=pick([None, "days"]))
+            ),
+            "lockdown": lambda: reader_changes.set_lockdown(
+                site, door, pick([None, None, Lockdown(), Lockdown("staff")])
+            ),
             "longer unlock": lambda: directory.edit_person(site, who, longer_unlock=pick([False, True])),
             "hours": lambda: schedules.set_schedule(site, "days", [parse_span(pick(HOURS))]),
             "holiday": lambda: pick([schedules.add_holiday, schedules.remove_holiday])(site, HOLIDAY),

@@ -16,7 +16,7 @@ from palmgate_admin.cli.remedies import REMEDIES
 from palmgate_admin.cli.site import init
 from palmgate_admin.cli.terminal import show
 from palmgate_admin.quickstart import LocalDoor
-from palmgate_admin.site.doors.readers import checked_reader_name
+from palmgate_admin.site.doors.reader_changes import checked_reader_name
 from palmgate_admin.site.errors import with_remedy
 from palmgate_admin.site.palms.applicants import checked_consent
 from palmgate_admin.site.vault.lifecycle import site_exists

@@ -17,19 +17,9 @@ from palmgate_admin.site.access.groups import list_groups
 from palmgate_admin.site.database import Site
 from palmgate_admin.site.doors import modes
 from palmgate_admin.site.doors.broker import TRUSTS_THE_BROKER, remote_warnings, set_uses_broker
-from palmgate_admin.site.doors.readers import (
-    Admit,
-    Policy,
-    Reader,
-    add_reader,
-    describe_policy,
-    find_reader,
-    get_reader,
-    list_readers,
-    remove_reader,
-    replace_reader,
-    set_policy,
-)
+from palmgate_admin.site.doors.policy import Admit, Policy, describe_policy
+from palmgate_admin.site.doors.reader_changes import add_reader, remove_reader, replace_reader, set_policy
+from palmgate_admin.site.doors.readers import Reader, find_reader, get_reader, list_readers
 from palmgate_admin.site.doors.signing import change_signing_key
 from palmgate_admin.site.doors.status import coverage
 from palmgate_admin.site.names import counted, sentence

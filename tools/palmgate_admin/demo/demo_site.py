@@ -18,7 +18,8 @@ from palmgate.replay.player import Replay
 from palmgate.store.state import ReaderState
 from palmgate.store.writer import Store
 from palmgate_admin.site.database import Site
-from palmgate_admin.site.doors.readers import Admit, Policy, add_reader
+from palmgate_admin.site.doors.policy import Admit, Policy
+from palmgate_admin.site.doors.reader_changes import add_reader
 from palmgate_admin.site.palms.recogniser import Recogniser
 from palmgate_admin.site.vault.lifecycle import create_site
 from palmgate_admin.sync.doors import sync_doors

@@ -16,8 +16,8 @@ from palmgate.model.errors import PalmgateError
 from palmgate.model.text import printable
 from palmgate_admin.site import leftovers
 from palmgate_admin.site.database import Site
-from palmgate_admin.site.doors.readers import SshLink, ssh_key
-from palmgate_admin.site.doors.signing import earlier_ssh_keys
+from palmgate_admin.site.doors.readers import SshLink
+from palmgate_admin.site.doors.signing import earlier_ssh_keys, ssh_key
 from palmgate_admin.sync.pipe import last_line
 
 HOST_ALIAS = "palmgate-reader"

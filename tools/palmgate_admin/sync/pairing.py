@@ -13,8 +13,10 @@ from palmgate.exchange.keys import Identity, Role
 from palmgate.exchange.pairing import REPLY_MARK, PairingReply, PairingRequest
 from palmgate.model.errors import PalmgateError
 from palmgate_admin.site.database import Site
-from palmgate_admin.site.doors import readers
-from palmgate_admin.site.doors.readers import Policy, Reader, SshLink
+from palmgate_admin.site.doors import reader_changes, readers
+from palmgate_admin.site.doors.policy import Policy
+from palmgate_admin.site.doors.readers import Reader, SshLink
+from palmgate_admin.site.doors.signing import ssh_key
 from palmgate_admin.sync import openssh
 from palmgate_admin.sync.pipe import last_line
 
@@ -46,12 +48,12 @@ def pair_reader(site: Site, name: str, login: Login, policy: Policy | None = Non
 
     A reader that the site already has keeps its rules unless `policy` is given.
     """
-    name, known = readers.checked_reader_name(name), readers.find_reader(site, name)
+    name, known = reader_changes.checked_reader_name(name), readers.find_reader(site, name)
     if known is None and policy is None:
         raise PalmgateError(f'"{name}" is a new reader, so say which groups to admit.')
     if known and known.is_station and login.command == PAIR_COMMAND:
         login = replace(login, command=STATION_PAIR_COMMAND)
-    request = PairingRequest(site.identity.to_text(), readers.ssh_key(site, openssh.make_key)[1])
+    request = PairingRequest(site.identity.to_text(), ssh_key(site, openssh.make_key)[1])
     reply, host_keys = _ask(login, request)
     identity = Identity.parse(reply.identity, Role.READER, "The reader's answer")
     if known and known.identity != identity:
@@ -61,10 +63,12 @@ def pair_reader(site: Site, name: str, login: Login, policy: Policy | None = Non
         )
     with site.writing():
         if policy and known:
-            readers.set_policy(site, name, policy)
+            reader_changes.set_policy(site, name, policy)
         elif policy:
-            readers.add_reader(site, name, identity, policy)
-        return readers.set_ssh_link(site, name, SshLink(_address(reply.user, login.address), login.port, host_keys))
+            reader_changes.add_reader(site, name, identity, policy)
+        return reader_changes.set_ssh_link(
+            site, name, SshLink(_address(reply.user, login.address), login.port, host_keys)
+        )
 
 
 def move_reader(site: Site, name: str, host: str) -> Reader:
@@ -72,7 +76,9 @@ def move_reader(site: Site, name: str, host: str) -> Reader:
     with site.writing():
         if (link := readers.get_reader(site, name).ssh) is None:
             raise PalmgateError(f'"{name}" is not paired for SSH. Pair it first.')
-        return readers.set_ssh_link(site, name, replace(link, address=_address(link.address.partition("@")[0], host)))
+        return reader_changes.set_ssh_link(
+            site, name, replace(link, address=_address(link.address.partition("@")[0], host))
+        )
 
 
 def _address(user: str, host: str) -> str:

@@ -8,8 +8,8 @@ from palmgate.exchange import wire
 from palmgate.exchange.wire import Verb
 from palmgate.model.errors import PalmgateError
 from palmgate_admin.site.database import Site
-from palmgate_admin.site.doors.readers import Reader, ssh_key
-from palmgate_admin.site.doors.signing import earlier_ssh_keys, signer_for
+from palmgate_admin.site.doors.readers import Reader
+from palmgate_admin.site.doors.signing import earlier_ssh_keys, signer_for, ssh_key
 from palmgate_admin.sync import openssh
 from palmgate_admin.sync.pipe import PipeTransport
 

@@ -12,7 +12,8 @@ from palmgate.model.recognition import Sample, Template
 from palmgate_admin.site.access import schedules
 from palmgate_admin.site.access.hours import parse_span
 from palmgate_admin.site.database import Site
-from palmgate_admin.site.doors import readers
+from palmgate_admin.site.doors import reader_changes
+from palmgate_admin.site.doors.policy import Admit, Policy
 from palmgate_admin.site.log.merge import merge_log
 from palmgate_admin.site.palms import storage
 from palmgate_admin.site.palms.methods import check_recognition
@@ -38,9 +39,9 @@ def fill(
     lines = (f"{id_},Tenant {number},{GROUPS[number % len(GROUPS)]}\n" for number, id_ in enumerate(ids))
     import_people(site, ("id,name,groups\n" + "".join(lines)).encode())
     schedules.set_schedule(site, "office-hours", [parse_span("mon-fri 08:00-18:00")])
-    policy = readers.Policy([readers.Admit("staff"), readers.Admit("everyone", "office-hours")])
+    policy = Policy([Admit("staff"), Admit("everyone", "office-hours")])
     keys = {name: Keys.for_reader(site.identity) for name in doors}
-    serials = {name: readers.add_reader(site, name, keys[name].identity, policy).serial for name in doors}
+    serials = {name: reader_changes.add_reader(site, name, keys[name].identity, policy).serial for name in doors}
     give_palms(site, ids, templates)
     tokens = [person.token for person in list_people(site).people]
     for name, serial in serials.items():

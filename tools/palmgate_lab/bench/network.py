@@ -26,8 +26,9 @@ from palmgate.selftest.timing import Timing, time_ms
 from palmgate.simulation.drawn_hands import draw_hand
 from palmgate.store.state import ReaderState
 from palmgate_admin.site.database import Site
-from palmgate_admin.site.doors import readers
+from palmgate_admin.site.doors import reader_changes, readers
 from palmgate_admin.site.doors.broker import require_broker
+from palmgate_admin.site.doors.policy import Admit, Policy
 from palmgate_admin.site.doors.status import doors_yet_to_confirm
 from palmgate_admin.site.people import revocation
 from palmgate_admin.site.vault.lifecycle import create_site
@@ -106,12 +107,12 @@ def _size_of_a_template() -> int:
 
 
 def _add_doors(site: Site, folder: Path, count: int) -> list[Path]:
-    policy = readers.Policy([readers.Admit(EVERYONE)], remote_unlock=True)
+    policy = Policy([Admit(EVERYONE)], remote_unlock=True)
     names = [f"door-{number:05}" for number in range(count)]
     states = {name: ReaderState.create(folder / name, site.identity) for name in names}
     with site.writing():
         for name, state in states.items():
-            readers.add_reader(site, name, state.identity, policy)
+            reader_changes.add_reader(site, name, state.identity, policy)
     for start in range(0, count, _DOORS_A_STICK):
         with tempfile.TemporaryDirectory(dir=folder) as stick:
             sync_doors(site, batch := names[start : start + _DOORS_A_STICK], Path(stick))

@@ -20,7 +20,8 @@ from palmgate.selftest.timing import Timing, time_ms
 from palmgate.simulation.drawn_hands import draw_hand, draw_scene
 from palmgate.store.state import ReaderState
 from palmgate_admin.site.database import Site
-from palmgate_admin.site.doors.readers import Admit, Policy, add_reader
+from palmgate_admin.site.doors.policy import Admit, Policy
+from palmgate_admin.site.doors.reader_changes import add_reader
 from palmgate_admin.sync.doors import sync_doors
 from palmgate_lab.bench.figures import EMPTY_SECOND, PALMGATE, SERVICE_START, Figure, time_command
 from palmgate_lab.bench.targets import LARGE

@@ -26,8 +26,9 @@ from palmgate_admin.console import guard
 from palmgate_admin.console.desk.app import create_app
 from palmgate_admin.console.desk.session import DeskSession
 from palmgate_admin.site.database import Site
-from palmgate_admin.site.doors import readers
+from palmgate_admin.site.doors import reader_changes
 from palmgate_admin.site.doors.outcome import DoorOutcome
+from palmgate_admin.site.doors.policy import Admit, Policy
 from palmgate_admin.site.doors.reports import collect
 from palmgate_admin.site.palms import shared_palms, storage
 from palmgate_admin.site.palms.duplicates import search_newcomers
@@ -61,7 +62,7 @@ def time_station(people: int, crops: Sequence[Crops], say: Callable[[str], None]
         say(f"Filling a site with {people:,} people")
         _fill(site, pipeline, people, crops)
         identity, _ = create_station(folder, site.identity, passphrase)
-        reader = readers.add_reader(site, "desk", identity, readers.Policy([readers.Admit("everyone")]))
+        reader = reader_changes.add_reader(site, "desk", identity, Policy([Admit("everyone")]))
         timings = {"station-bundle": _once(lambda: sync_doors(site, folder=stick))}
         with open_station(folder, passphrase) as station:
             timings["station-takes-bundle"] = _once(lambda: sync_stick(station, stick))

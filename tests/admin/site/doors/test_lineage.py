@@ -18,7 +18,7 @@ from palmgate.model.hands import Hand
 from palmgate.model.recognition import Sample
 from palmgate.model.rules import Moment
 from palmgate.store.state import ReaderState
-from palmgate_admin.site.doors import door_enrolment, readers
+from palmgate_admin.site.doors import door_enrolment, reader_changes, readers
 from palmgate_admin.site.log import queries
 from palmgate_admin.site.people import directory, revocation
 from palmgate_admin.site.vault import backup
@@ -186,7 +186,7 @@ def test_doors_added_and_removed_since_are_learned(admin, front):
     stolen = admin.door("stolen")
     admin.round_trip(front, stolen)
     path = backup.make_backup(admin.site, admin.folder / "later.backup").path
-    readers.remove_reader(admin.site, "stolen")
+    reader_changes.remove_reader(admin.site, "stolen")
     added = admin.door("added", "staff")
     admin.round_trip(front, added)
     old = restored_from(path, admin)
@@ -200,7 +200,7 @@ def test_doors_added_and_removed_since_are_learned(admin, front):
 
 def replace_front(admin):
     new = Door("front", ReaderState.create(admin.folder / "new", admin.site.identity))
-    readers.replace_reader(admin.site, "front", new.identity)
+    reader_changes.replace_reader(admin.site, "front", new.identity)
     return new
 
 

@@ -15,7 +15,7 @@ from palmgate.model.errors import PalmgateError
 from palmgate.model.rules import Lockdown, Moment
 from palmgate.store.state import ReaderState
 from palmgate_admin.site.dates import bound_text, parse_bound
-from palmgate_admin.site.doors import readers, reports
+from palmgate_admin.site.doors import reader_changes, readers, reports
 from palmgate_admin.site.doors.outcome import DoorOutcome
 from palmgate_admin.site.people import directory
 from tests.support.admin import copy_of
@@ -75,7 +75,7 @@ def test_the_group_of_a_lockdown_must_make_sense_and_is_not_lost(admin, front):
     admin.run("group", "rename", "medics", "nurses")
     assert "in a lockdown" in admin.run("group", "remove", "nurses", "--yes", expect=1).stderr
     spare = ReaderState.create(admin.folder / "spare", admin.site.identity)
-    assert readers.replace_reader(admin.site, "front", spare.identity).lockdown == Lockdown("nurses")
+    assert reader_changes.replace_reader(admin.site, "front", spare.identity).lockdown == Lockdown("nurses")
 
 
 def test_an_old_copy_cannot_end_a_lockdown_or_bring_back_open_hours(admin, front):

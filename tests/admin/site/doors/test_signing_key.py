@@ -2,7 +2,7 @@
 
 import pytest
 
-from palmgate_admin.site.doors import readers
+from palmgate_admin.site.doors import reader_changes, readers
 from palmgate_admin.site.people import directory
 from tests.support.admin import copy_of
 
@@ -50,7 +50,7 @@ def test_what_a_thief_told_a_door_first_is_not_believed(admin, front):
     thief.people("intruder")
     thief.run("reinstate", "leaver")
     thief.run("erase", "tenant-1", "--yes")
-    readers.remove_reader(thief.site, "back")
+    reader_changes.remove_reader(thief.site, "back")
     thief.sync()
     thief.round_trip(front)
 

@@ -11,8 +11,8 @@ from palmgate_admin.console import places, web
 from palmgate_admin.console.stale import unless_changed
 from palmgate_admin.site.access import groups, schedules
 from palmgate_admin.site.database import Site
-from palmgate_admin.site.doors import modes, readers, status
-from palmgate_admin.site.doors.readers import Admit, Policy
+from palmgate_admin.site.doors import modes, reader_changes, readers, status
+from palmgate_admin.site.doors.policy import Admit, Policy
 from palmgate_admin.sync import pairing
 from palmgate_admin.sync.broker.setting_up import welcome, withdraw
 
@@ -44,7 +44,7 @@ def add() -> Response:
             raise PalmgateError(f'There is already a door "{name}". Pair it from its own page.')
         reader = pairing.pair_reader(site, name, _typed_login(), _typed_policy())
     else:
-        reader = readers.add_reader(site, name, _uploaded_identity(), _typed_policy())
+        reader = reader_changes.add_reader(site, name, _uploaded_identity(), _typed_policy())
     notice = f"{reader.name} has been added. Check that its reader printed {reader.identity.fingerprint}, then sync."
     return web.done(" ".join([notice, *welcome(site)]), url_for(".show", name=reader.name))
 
@@ -68,7 +68,7 @@ def set_rules(name: str) -> Response:
     with unless_changed(_shown, name) as site:
         old = readers.get_reader(site, name).policy
         kept = old.remote_unlock, old.home_assistant_unlock, old.home_assistant_ids
-        readers.set_policy(site, name, _typed_policy().with_remote(*kept))
+        reader_changes.set_policy(site, name, _typed_policy().with_remote(*kept))
     return web.changed("The rules have been saved. They take effect when the door is synced.")
 
 
@@ -81,7 +81,7 @@ def pair(name: str) -> Response:
 @pages.post("/<name:name>/replace")
 def replace(name: str) -> Response:
     with unless_changed(_shown, name) as site:
-        old, reader = readers.get_reader(site, name), readers.replace_reader(site, name, _uploaded_identity())
+        old, reader = readers.get_reader(site, name), reader_changes.replace_reader(site, name, _uploaded_identity())
     notice = f"{name} has a new reader. Check that it printed {reader.identity.fingerprint}, then sync."
     return web.done(" ".join([notice, *withdraw(site, old), *welcome(site)]))
 
@@ -89,7 +89,7 @@ def replace(name: str) -> Response:
 @pages.post("/<name:name>/remove")
 def remove(name: str) -> Response:
     with unless_changed(_shown, name) as site:
-        reader = readers.remove_reader(site, name)
+        reader = reader_changes.remove_reader(site, name)
     notice = f"{name} has been removed. Its reader obeys its last sync until you wipe its card."
     return web.done(" ".join([notice, *withdraw(site, reader)]), url_for(".listing"))
 

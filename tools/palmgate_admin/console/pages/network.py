@@ -8,7 +8,8 @@ from palmgate.model.errors import PalmgateError
 from palmgate_admin.console import live, places, web
 from palmgate_admin.console.stale import unless_changed
 from palmgate_admin.site.database import Site
-from palmgate_admin.site.doors import broker, readers
+from palmgate_admin.site.doors import broker, reader_changes, readers
+from palmgate_admin.site.doors.policy import Policy
 from palmgate_admin.site.log import queries
 from palmgate_admin.sync.broker import calls, mosquitto, setting_up
 
@@ -80,7 +81,7 @@ def set_choices(name: str) -> Response:
         policy = readers.get_reader(site, name).policy
         if policy.home_assistant_unlock and not unlock:
             choices = False, False, choices[2]
-        readers.set_policy(site, name, policy.with_remote(*choices))
+        reader_changes.set_policy(site, name, policy.with_remote(*choices))
         broker.set_uses_broker(site, name, web.ticked("uses_broker"))
     return web.changed("The choices have been saved. They take effect when the door confirms them.")
 
@@ -92,7 +93,7 @@ def unlock(name: str) -> Response:
     return web.done(f"{reader.name} has confirmed the unlock. It locks again by itself.")
 
 
-def _shown(site: Site, name: str) -> tuple[int, readers.Policy, bool]:
+def _shown(site: Site, name: str) -> tuple[int, Policy, bool]:
     reader = readers.get_reader(site, name)
     return reader.serial, reader.policy, reader.uses_broker
 

@@ -13,9 +13,10 @@ from palmgate_admin.site import audit
 from palmgate_admin.site.access.hours import describe_span
 from palmgate_admin.site.audit import Action
 from palmgate_admin.site.database import Site
-from palmgate_admin.site.doors import readers
+from palmgate_admin.site.doors import reader_changes, readers
 from palmgate_admin.site.doors import rules as site_rules
-from palmgate_admin.site.doors.readers import Reader, describe_lockdown
+from palmgate_admin.site.doors.policy import describe_lockdown
+from palmgate_admin.site.doors.readers import Reader
 from palmgate_admin.site.names import counted
 from palmgate_admin.site.settings import local_now
 
@@ -36,12 +37,12 @@ def lock_down(site: Site, names: Sequence[str] = (), group: str | None = None, n
         return Lockdown(group) if group or nobody else reader.lockdown or Lockdown(reader.policy.lockdown_group)
 
     with site.writing():
-        return [readers.set_lockdown(site, each.name, chosen(each)) for each in _doors(site, names)]
+        return [reader_changes.set_lockdown(site, each.name, chosen(each)) for each in _doors(site, names)]
 
 
 def end_lockdown(site: Site, names: Sequence[str] = ()) -> list[Reader]:
     with site.writing():
-        return [readers.set_lockdown(site, each.name, None) for each in _doors(site, names)]
+        return [reader_changes.set_lockdown(site, each.name, None) for each in _doors(site, names)]
 
 
 def _doors(site: Site, names: Sequence[str]) -> list[Reader]:

@@ -14,7 +14,7 @@ from palmgate.model.rules import Rules, stricter_lockdown
 from palmgate_admin.site import audit
 from palmgate_admin.site.audit import Action
 from palmgate_admin.site.database import Site
-from palmgate_admin.site.doors import readers
+from palmgate_admin.site.doors import reader_changes, readers
 from palmgate_admin.site.doors.lineage import door_notes, history
 from palmgate_admin.site.doors.lineage.widenings import doors_held_back
 from palmgate_admin.site.doors.readers import Reader
@@ -62,7 +62,9 @@ def learn_lockdowns(site: Site, reader: Reader, report: Report) -> list[str]:
     unknown = [each for each in report.lockdown_orders if not history.is_known(site, reader, each.id, each.after)]
     for order in unknown:
         theirs = door_notes.lockdown_of(site, Rules(lockdown=order.lockdown))
-        readers.set_lockdown(site, reader.name, stricter_lockdown(readers.refreshed(site, reader).lockdown, theirs))
+        reader_changes.set_lockdown(
+            site, reader.name, stricter_lockdown(readers.refreshed(site, reader).lockdown, theirs)
+        )
         history.mark_learned(site, reader, [order.id])
     return ["Another copy of the site has locked it down. That stays in force until you end it."] * bool(unknown)
 

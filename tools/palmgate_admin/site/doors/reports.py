@@ -18,7 +18,7 @@ from palmgate.model.events import EventKind, LogRow
 from palmgate.model.text import printable
 from palmgate_admin.site import audit
 from palmgate_admin.site.database import Site
-from palmgate_admin.site.doors import door_enrolment, notices, readers, stations
+from palmgate_admin.site.doors import door_enrolment, notices, reader_changes, readers, stations
 from palmgate_admin.site.doors.clock import station_ahead_warnings
 from palmgate_admin.site.doors.lineage import aspects, door_notes, history, learning, widenings
 from palmgate_admin.site.doors.outcome import DoorOutcome
@@ -299,4 +299,4 @@ def _note_contact(site: Site, reader: Reader, report: Report, captures: list[str
                 *(None if report.heads is None else json.dumps(report.heads), trusts.identity.id, reader.serial),
             ),
         )
-    readers.give_up_on_reports(site, reader.name)
+    reader_changes.give_up_on_reports(site, reader.name)

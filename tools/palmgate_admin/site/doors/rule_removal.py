@@ -8,8 +8,8 @@ from functools import cache
 from palmgate.model.rules import EVERYONE
 from palmgate_admin.site.access import groups, schedules
 from palmgate_admin.site.database import Site
-from palmgate_admin.site.doors import readers
-from palmgate_admin.site.doors.readers import Policy
+from palmgate_admin.site.doors import reader_changes, readers
+from palmgate_admin.site.doors.policy import Policy
 from palmgate_admin.site.errors import Code, SiteError
 from palmgate_admin.site.names import counted, some_of
 from palmgate_admin.site.people.directory import Person, Status, list_people
@@ -71,7 +71,7 @@ def remove(site: Site, removal: Removal) -> None:
         for door, (_, after) in _changes(site, removal).items():
             if not after.admits:
                 raise SiteError(Code.CONFLICT, f"{door} would be left with no rule. Give it another first.")
-            readers.set_policy(site, door, after)
+            reader_changes.set_policy(site, door, after)
         if removal.group:
             groups.remove_group(site, removal.group)
         if removal.schedule:

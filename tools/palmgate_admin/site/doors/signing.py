@@ -1,5 +1,6 @@
-"""Changing the site's signing key, and choosing the key that each reader can check."""
+"""The site's signing and SSH keys: changing them, and choosing the key that each reader can check."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 from palmgate.exchange.envelope import FORMAT_VERSION, GUARDED_VERSION, MAX_KEY_CHANGES, Signer, sign_key_change
@@ -18,11 +19,20 @@ def change_signing_key(site: Site) -> Identity:
             raise SiteError(Code.CONFLICT, f"A site's signing key can be changed {MAX_KEY_CHANGES} times at most.")
         site.store(keys=Keys.for_site().to_bytes(), earlier_keys=b"\n".join(keys.to_bytes() for keys in earlier))
         # The old SSH key still has to open each door once, to hand it the new one.
-        if ssh_key := site.stored("ssh_key"):
-            site.store(ssh_key=None, earlier_ssh_keys=site.stored("earlier_ssh_keys", b"") + ssh_key + b"\0")
+        if old_key := site.stored("ssh_key"):
+            site.store(ssh_key=None, earlier_ssh_keys=site.stored("earlier_ssh_keys", b"") + old_key + b"\0")
         revocation.sign_tombstones_again(site)
         audit.record(site, audit.Action.CHANGE_SIGNING_KEY, site.identity.fingerprint, doors=audit.every_door(site))
         return site.identity
+
+
+def ssh_key(site: Site, make: Callable[[], tuple[bytes, str]]) -> tuple[bytes, str]:
+    """The site's private and public SSH key, which `make` supplies on first use."""
+    with site.writing():
+        if site.stored("ssh_key") is None:
+            private, public = make()
+            site.store(ssh_key=private, ssh_public_key=public)
+        return site.stored("ssh_key"), site.stored("ssh_public_key")
 
 
 def earlier_ssh_keys(site: Site) -> list[bytes]:

@@ -17,8 +17,8 @@ from palmgate_admin.site.access import schedules
 from palmgate_admin.site.access.hours import describe_span
 from palmgate_admin.site.database import Site
 from palmgate_admin.site.dates import bound_text
-from palmgate_admin.site.doors import readers
-from palmgate_admin.site.doors.readers import Policy
+from palmgate_admin.site.doors import reader_changes, readers
+from palmgate_admin.site.doors.policy import Policy, describe_lockdown, describe_policy
 from palmgate_admin.site.gallery_version import note_gallery_change
 from palmgate_admin.site.log.activity import set_timezone
 from palmgate_admin.site.palms import storage
@@ -197,15 +197,15 @@ ASPECTS = {
         Policy,
         "The rules of {name}",
         lambda site, it: in_order(readers.get_reader(site, it.name).policy),
-        lambda site, it, policy: readers.set_policy(site, it.name, policy),
-        readers.describe_policy,
+        lambda site, it, policy: reader_changes.set_policy(site, it.name, policy),
+        describe_policy,
     ),
     Kind.LOCKDOWN: Aspect(
         Lockdown | None,
         "The lockdown of {name}",
         lambda site, it: readers.get_reader(site, it.name).lockdown,
-        lambda site, it, lockdown: readers.set_lockdown(site, it.name, lockdown),
-        readers.describe_lockdown,
+        lambda site, it, lockdown: reader_changes.set_lockdown(site, it.name, lockdown),
+        describe_lockdown,
     ),
     Kind.SCHEDULE: Aspect(
         tuple[Span, ...],

@@ -13,9 +13,10 @@ from palmgate.exchange.keys import Identity, Keys, Role
 from palmgate.model.rules import Lockdown, Rules, Schedule
 from palmgate_admin.site.access import groups, renaming, schedules
 from palmgate_admin.site.database import Site
-from palmgate_admin.site.doors import readers
+from palmgate_admin.site.doors import reader_changes, readers
 from palmgate_admin.site.doors.lineage.aspects import in_order
-from palmgate_admin.site.doors.readers import Admit, Policy, SshLink
+from palmgate_admin.site.doors.policy import Admit, Policy
+from palmgate_admin.site.doors.readers import SshLink
 from palmgate_admin.site.doors.rules import rules_for
 from palmgate_admin.site.errors import NotFound
 
@@ -51,21 +52,21 @@ def learn_doors(site: Site, sealed_notes: Iterable[str]) -> list[str]:
             is_added = note.rules is not None
             if identity.id in retired or is_added == (identity.id in present):
                 if not is_added and is_trusted and identity.id not in retired:
-                    readers.record_retired(site, note.name, identity)
+                    reader_changes.record_retired(site, note.name, identity)
                 continue
             did = f"Another copy of the site {'added' if is_added else 'removed'} the door {note.name}"
             if not is_trusted:
                 news.append(f"{did} ({identity.fingerprint}), under the old signing key. If that was you, do it again.")
             elif note.rules is None:
-                readers.remove_reader(site, present[identity.id])
+                reader_changes.remove_reader(site, present[identity.id])
                 news.append(f"{did}, so it is removed here too.")
             else:
                 name = f"{note.name[:40]}-{identity.id[:6]}" if readers.find_reader(site, note.name) else note.name
-                readers.add_reader(site, name, identity, policy_of(site, note.rules))
-                readers.set_lockdown(site, name, lockdown_of(site, note.rules))
+                reader_changes.add_reader(site, name, identity, policy_of(site, note.rules))
+                reader_changes.set_lockdown(site, name, lockdown_of(site, note.rules))
                 readers.mark_unheard(site, [readers.get_reader(site, name).serial])
                 if note.ssh and site.stored("ssh_key"):
-                    readers.set_ssh_link(site, name, note.ssh)
+                    reader_changes.set_ssh_link(site, name, note.ssh)
                 news.append(f"{did}, so it is added here too, as {name}.")
     return news
 

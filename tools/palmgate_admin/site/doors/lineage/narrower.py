@@ -7,7 +7,7 @@ from palmgate.access.bounds import end_of, start_of
 from palmgate.model.cards import Card
 from palmgate.model.rules import EVERYONE, MINUTES_A_DAY, Day, Lockdown, Span
 from palmgate_admin.site.doors.lineage.aspects import Dates, Keypad, Palm, in_order
-from palmgate_admin.site.doors.readers import Admit, Policy
+from palmgate_admin.site.doors.policy import Admit, Policy
 
 
 class NoNarrower(Exception):
