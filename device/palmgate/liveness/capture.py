@@ -1,10 +1,10 @@
 """Collects one challenge's frames. It keeps the hand's part of each, and aligns them as they come."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from palmgate.liveness.evidence import Evidence, Outline, examine
 from palmgate.liveness.shape import Side
 from palmgate.liveness.summing import start_summing
 from palmgate.liveness.timing import MOST_STAMP_ERROR_S
+from palmgate.liveness.workers import at_once
 from palmgate.model.arrays import Array, Image
 from palmgate.model.frame import Frame
 from palmgate.model.hands import Retry
@@ -73,7 +74,7 @@ class Capture:
         self.is_complete = middle_s > last.on_s + lag_s + max(last.off_s - last.on_s - 2 * frame.interval_s, 0)
         self._frames.append(replace(frame, image=_NO_PICTURE))
         # This thread would only wait for the next frame, so it takes its turn when the workers have fallen behind.
-        submit = self._workers.submit if all(earlier.done() for earlier in self._aligned[:-1]) else _at_once
+        submit = self._workers.submit if all(earlier.done() for earlier in self._aligned[:-1]) else at_once
         self._cuts.append(submit(self._cut, frame.image))
         if self._aligner:
             self._aligned.append(submit(_align, self._aligner, self._cuts[-1]))
@@ -120,12 +121,6 @@ class Capture:
 
 def _align(aligner: Aligner, cut: Future[_Cuttings]) -> Aligned:
     return aligner.align(cut.result().coarse)
-
-
-def _at_once(work: Callable[..., Any], /, *arguments: Any) -> Future[Any]:
-    done: Future[Any] = Future()
-    done.set_result(work(*arguments))
-    return done
 
 
 def _light_within(image: Image, corners: Array) -> float:

@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import cached_property
 from random import Random, SystemRandom
@@ -19,15 +19,13 @@ from palmgate.liveness.plan import Window, plan
 from palmgate.liveness.readiness import Approach, framing_fault
 from palmgate.liveness.shape import Side
 from palmgate.liveness.timing import Timing
+from palmgate.liveness.workers import start_workers
 from palmgate.model.arrays import Array
 from palmgate.model.frame import Frame
 from palmgate.model.hands import Retry
 from palmgate.model.liveness import Flash, Lights
 from palmgate.model.palm import Palm
 from palmgate.vision.locators import Locator, open_locator
-
-WORKERS = 2
-"""With the camera's thread and the one that follows the hand, a Pi's four cores."""
 
 _FLASH_WINDOW_S = 1.05  # Over a second, so that a late timer never runs into the driver's own limit.
 _LONGEST_S = 2.0
@@ -46,7 +44,7 @@ class Equipment:
     lights: Lights
     clock: Callable[[], float] = time.monotonic
     rng: Random = field(default_factory=SystemRandom)
-    workers: Executor = field(default_factory=lambda: ThreadPoolExecutor(WORKERS, "challenge"))
+    workers: Executor = field(default_factory=start_workers)
 
 
 class LightChallenge:

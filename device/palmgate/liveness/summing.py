@@ -10,11 +10,11 @@ import numpy as np
 from palmgate.liveness.alignment import FINE, PALM_PX, Aligned, Aligner, Cutting
 from palmgate.liveness.evidence import Outline
 from palmgate.liveness.gloss import without_gloss
+from palmgate.liveness.workers import WORKERS
 from palmgate.model.arrays import Array
 from palmgate.model.palm import Palm
 
 _WORTH_SUMMING = 0.4  # Of the searched frame's light.
-_SHARES = 2
 _TO_FINE = np.column_stack([FINE * np.eye(2), np.full(2, (FINE - 1) / 2)])
 
 
@@ -31,7 +31,7 @@ def start_summing(
         if one.flow is not None and level >= _WORTH_SUMMING * levels[searched]
     ]
     # Each share is added up as it is made, since a picture for every frame would take 8 MB.
-    shares = [workers.submit(_added, outline.aligner, lit[start::_SHARES]) for start in range(min(len(lit), _SHARES))]
+    shares = [workers.submit(_added, outline.aligner, lit[start::WORKERS]) for start in range(min(len(lit), WORKERS))]
     return workers.submit(_as_palm, shares, sum(level for *_, level in lit), palm, outline)
 
 

@@ -74,7 +74,7 @@ class _Visit:
     """From the latest challenge."""
     heeded_at_s: float = -math.inf
     overflows: bool = False
-    is_arriving: bool = False
+    is_well_held: bool = False
     """Nothing is wrong with the hand so far, so all that matters is when it will stop."""
     is_decided: bool = False
 
@@ -132,7 +132,7 @@ class ChallengedVisits:
         advice = seen.advice if seen.advice in _MISPLACED else None
         if advice is None and self._equipment.clock() > visit.heeded_at_s:
             advice = self.challenge.offer(frame, palm, bool(visit.tries))
-        visit.is_arriving = advice in (None, Retry.HOLD_STILL) and not visit.tries and not self.challenge.running
+        visit.is_well_held = advice in (None, Retry.HOLD_STILL) and not visit.tries and not self.challenge.running
         if self.challenge.running:
             visit.began_s, visit.palm, visit.search, visit.advice = self.challenge.began_s, None, None, None
         if advice in (None, Retry.HOLD_STILL):
@@ -140,7 +140,7 @@ class ChallengedVisits:
         return Observation(visit.number, seen.palm, advice, None, visit.began_s)
 
     def _look(self, visit: _Visit, frame: Frame) -> Observation:
-        if visit.is_arriving and self.challenge.is_hand_arriving(frame.at_s) and self._visits.glance(frame):
+        if visit.is_well_held and self.challenge.is_hand_arriving(frame.at_s) and self._visits.glance(frame):
             return Observation(visit.number, advice=Retry.HOLD_STILL)
         return self._visits.see(frame, keep_hand=bool(visit.tries) and not visit.is_decided, search=False)
 

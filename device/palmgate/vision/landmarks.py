@@ -33,6 +33,7 @@ class LandmarkLocator:
     def __init__(self) -> None:
         self._detector_model, self._full_model = model_path(DETECTOR), model_path(LANDMARKS)
         self._lite = LandmarkReader(model_path(LITE_LANDMARKS))
+        # Loaded now, so that a door's first hand does not wait for it.
         self.video = VideoSearch(self._detector_model, self._lite)
 
     @cached_property

@@ -9,11 +9,11 @@ import pytest
 
 from palmgate.liveness import timing as timing_fit
 from palmgate.liveness.alignment import Aligner
-from palmgate.liveness.challenge import WORKERS
 from palmgate.liveness.judgement import SPOOFS, Finding, judge
 from palmgate.liveness.margins import Margins
 from palmgate.liveness.shape import Estimate
 from palmgate.liveness.visits import ChallengedVisits
+from palmgate.liveness.workers import WORKERS
 from palmgate.model.errors import PalmgateError
 from palmgate.model.hands import Retry
 from palmgate.model.reasons import Coaching, Denial, Fault

@@ -6,7 +6,7 @@ from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from typing import Any
 
-from palmgate.liveness.challenge import WORKERS
+from palmgate.liveness.workers import WORKERS
 from palmgate.model.arrays import Image
 
 
