@@ -22,16 +22,21 @@ _SWITCHES = {
     "tamper_pin": "Is a tamper switch fitted?",
     "enrol_button_pin": "Is an enrol button fitted on the inside?",
 }
-_ONLY_IN_THE_REFERENCE: Changes = {("signals", "amber_pin"): None, ("camera", "rotation"): 0}
+_WHICH_BUILD = """Is this the reference build, with exactly the parts and wiring of docs/build.md?
+Answer changed if it has that wall case, filled as shown there, but other parts differ."""
+_WITHOUT_THE_CASE: Changes = {("signals", "amber_pin"): None, ("camera", "rotation"): 0}
 _PHOTO_RISK = """
 With neither white LEDs nor a keypad, this reader cannot tell a hand from a picture of one.
 Anyone with a photo of an enrolled palm, on paper or on a phone, can open the door."""
 
 
 def ask_what_is_fitted() -> Changes:
-    if _yes("Is this the reference build, with exactly the parts and wiring of docs/build.md?"):
-        return {}
-    return _ONLY_IN_THE_REFERENCE | _ask_each_part()
+    match _choose(_WHICH_BUILD, "yes", "changed", "no"):
+        case "yes":
+            return {}
+        case "changed":
+            return _ask_each_part()
+    return _WITHOUT_THE_CASE | _ask_each_part()
 
 
 def _ask_each_part() -> Changes:

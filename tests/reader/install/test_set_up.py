@@ -33,6 +33,13 @@ def test_another_build_gets_none_of_the_reference_parts_unasked(tmp_path):
     assert (config.signals.amber_pin, config.camera.rotation, config.clock.battery) == (None, 0, False)
 
 
+def test_the_wall_case_keeps_its_camera_and_lights_when_other_parts_differ(tmp_path):
+    panel = ["panel", "/dev/ttyUSB0", "1", "9600", "26"]
+    config, _ = answer(tmp_path, *panel, "ribbon", "yes", "none", *NOTHING_ELSE, reference="changed")
+    assert (config.signals.amber_pin, config.camera.rotation) == (16, 90)
+    assert (config.lock, config.panel.address) == (None, 1)
+
+
 def test_a_reader_with_every_part(tmp_path):
     config, said = answer(tmp_path, "maglock", "low", "usb", "yes", "matrix", *["yes"] * 5, "closed", "yes")
     assert (config.lock.kind, config.lock.relay_active, config.camera.source) == ("maglock", "low", "usb")
