@@ -60,6 +60,7 @@ def log(
         _follow(site, wanted, last or _ROWS_BEFORE_FOLLOWING, as_json)
     elif csv:
         terminal.write_out(csv, exports.log_csv(site, wanted, shown), site)
+        say(f"Wrote {csv}.")
     elif as_json and last:
         entries = reversed(log_page(site, wanted, limit=last).entries)
         terminal.write_out(None, (json.dumps(exports.log_fields(entry, visits)) + "\n" for entry in entries))

@@ -46,7 +46,7 @@ def run_drawn_demo(folder: Path) -> None:
         _visit(demo, "cleaner", folder / "4-revoked", should_open=False)
         show_log(demo)
     heading(f"Pictures of each stage are in {folder}")
-    line("Next, try your own hand: palmgate demo --webcam")
+    line("To try your own hand, run the same command with --webcam.")
 
 
 def _enrol(demo: DemoSite, person: str) -> None:

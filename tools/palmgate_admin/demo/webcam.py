@@ -23,7 +23,7 @@ def run_webcam_demo(folder: Path, number: int) -> None:
     make_folder(folder)
     with open_demo_site() as demo:
         demo.recogniser.prepare()
-        heading("Enrolment: keep your whole hand in view, about 25 cm from the camera")
+        heading("Enrolment: keep your whole hand in view, about 30 cm from the camera")
         you = applicant(demo.site, PERSON, "the demo's own user")
         enrol_by_webcam(EnrolmentSession(demo.recogniser, you), number, line)
         with timed("Sync to a simulated door"):
