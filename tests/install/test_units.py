@@ -9,10 +9,12 @@ from contextlib import closing
 import pytest
 
 from palmgate.exchange.bundle import Bundle, seal_bundle
+from palmgate.exchange.keys import Identity, Role
 from palmgate.exchange.report import open_report
 from palmgate.model.broker import BrokerLogin
 from palmgate.model.rules import Rules
 from palmgate_admin.kit.building import os_packages
+from tests.support.manual import CHECKOUT, commands_in
 from tests.support.running_door import wait_for
 from tests.support.virtual_machine import ACTIVE, SHOW, STICK_IN_LAPTOP, InstalledReader, VirtualMachine, make_bootable
 
@@ -48,6 +50,23 @@ FORMAT = {"vfat": "mkfs.vfat -I -F 32", "exfat": "mkfs.exfat", "ntfs": "mkfs.ntf
 class Reader(InstalledReader):
     def status(self):
         return json.loads(self.machine.run("palmgate status --json || true"))
+
+    def pair_by_stick(self):
+        """As docs/site.md says. This stick has no partitions."""
+        machine, page = self.machine, commands_in((CHECKOUT / "docs/site.md").read_text("utf-8"))
+        on_the_pi = " && ".join(each.text.replace("sda1", "sda") for each in page if "/mnt" in each.text)
+        machine.run(
+            f"{FORMAT['vfat']} {STICK_IN_LAPTOP}; mount {STICK_IN_LAPTOP} /mnt\n"
+            f"echo '{self.site.identity.to_text()}' > /mnt/site.id; umount /mnt"
+        )
+        machine.plug_in_stick()
+        machine.wait_for("test -b /dev/sda && udevadm settle")
+        machine.run(f"su --login admin --command '{on_the_pi}'")
+        machine.pull_out_stick()
+        carried = machine.run(
+            f"blockdev --flushbufs {STICK_IN_LAPTOP}; mount -r {STICK_IN_LAPTOP} /mnt; cat /mnt/front.id; umount /mnt"
+        )
+        self.identity = Identity.parse(carried, Role.READER, "front.id")
 
     def relay(self):
         return json.loads(self.machine.run(f"{PYTHON} -c '{RELAY_HISTORY}'"))
@@ -104,7 +123,7 @@ def machine(root, release, kit_for, tmp_path):
 def test_pairing_sticks_crashes_and_a_stuck_camera(machine):
     reader = Reader(machine)
     assert machine.run(f"{SHOW} ActiveState") == "inactive"
-    reader.pair()
+    reader.pair_by_stick()
     machine.wait_for(ACTIVE)
     wait_for(lambda: reader.status()["ready"], patience_s=1800)
     # From here on the camera would only slow the emulation.

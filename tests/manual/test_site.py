@@ -2,6 +2,9 @@
 
 import json
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import cv2
 
@@ -10,6 +13,8 @@ from tests.support.admin import PASSPHRASE, admin
 from tests.support.manual import CHECKOUT, Page
 
 __all__ = ["admin"]
+# tests/install/test_units.py runs these lines with a real stick's device.
+SUDO = 'case "$1" in mount | umount) ;; *) "$@" ;; esac'
 
 
 def test_run_a_site(tmp_path):
@@ -19,8 +24,12 @@ def test_run_a_site(tmp_path):
         cv2.imwrite(str(tmp_path / f"{name}.jpg"), draw_hand(1, shot))
     (tmp_path / "STICK").mkdir()
 
-    with Page("docs/site.md", tmp_path, {"PALMGATE_STATE": tmp_path / "pi"}) as page:
-        page.run_the_rest()
+    pi = {"PALMGATE_STATE": tmp_path / "pi"}
+    with Page("docs/site.md", tmp_path, pi, {"/mnt": "STICK"}, {"sudo": SUDO}) as page:
+        page.run("sync --folder")
+        as_when_plugged_in = [Path(sys.executable).with_name("palmgate"), "sync", "--folder", tmp_path / "STICK"]
+        subprocess.run(as_when_plugged_in, env=page.environment, check=True)
+        assert "Wrote nights.csv" in page.run_the_rest()
 
     assert "name" in (tmp_path / "nights.csv").read_text("utf-8-sig")
     assert len(list((tmp_path / "STICK").glob("*.palmgate-backup"))) == 1
