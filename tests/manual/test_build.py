@@ -123,8 +123,9 @@ def test_from_a_checkout_to_the_first_unlock(door, tmp_path):
         show(door, 1)
         with page.running("palmgate aim") as aim:
             assert any(line.startswith("Usable") for line in aim.stdout)
-        page.run("palmgate selftest", typed=YES_TO_ALL)
-        assert door.relay().count("unlocked") == 1
+        for _ in ("on the table", "on the wall"):
+            page.run("palmgate selftest", typed=YES_TO_ALL)
+        assert door.relay().count("unlocked") == 2
 
         show(door)
         with builder_at_the_door(door):
@@ -136,7 +137,7 @@ def test_from_a_checkout_to_the_first_unlock(door, tmp_path):
             wait_for(lambda: ("granted", "palm") in decision_for(door, 1), patience_s=120)
             door.await_event("locked", "time-up")
             wait_for(lambda: ("denied", "stranger") in decision_for(door, 2), patience_s=120)
-        assert door.relay().count("unlocked") == 2
+        assert door.relay().count("unlocked") == 3
         assert door.relay()[-1] == "locked"
 
         page.run("--report")
