@@ -34,7 +34,6 @@ def test_the_page(admin):
     cv2.imwrite(str(frames / "1.png"), hand("tenant-2"))
     door, port = admin.door("front"), free_port()
     swaps = {"hub.local": LOOPBACK, "8883": port, "STICK": admin.stick}
-    swaps["bench-network"] = "bench-network --doors 3 --palms 20"
     environment = {"PALMGATE_SITE": admin.site.folder, "PALMGATE_PASSPHRASE": PASSPHRASE}
     page = Page("docs/network.md", admin.folder, environment, swaps, {"mosquitto": f'exec {MOSQUITTO} "$@"'})
     with page, page.running("mosquitto -c"), simulation(door.state.folder.path, "--frames", frames) as running:
@@ -51,4 +50,8 @@ def test_the_page(admin):
         page.run("unlock front")
         assert running.next("remote-unlock")["reason"] == "remote"
         assert "Nothing needs attention" in page.run("status --check")
-        assert "Revocation at 3 doors" in page.run_the_rest()
+
+
+@pytest.mark.long
+def test_the_benchmark_of_many_doors(admin):
+    assert "Revocation at 3 doors" in admin.run("bench-network", "--doors", "3", "--palms", "20").output

@@ -15,7 +15,9 @@ def test_a_first_door_without_a_pi(tmp_path):
         page.skip("setup.sh demo", because="test_the_demo_runs_in_a_fresh_checkout")
         page.skip("setup.sh reader", because=INSTALLER_TEST)
         assert "granted" in page.run("run --replay")
-        assert "tenant-1" in page.run_the_rest().splitlines()[-1]
+        assert "tenant-1" in page.run("log --visits").splitlines()[-1]
+        page.run_the_rest()
+        assert not {"PALMGATE_SITE", "PALMGATE_STATE"} & page.environment.keys()
 
 
 @pytest.mark.long  # It installs every dependency.
