@@ -3,8 +3,6 @@
 import json
 import re
 import subprocess
-import sys
-from pathlib import Path
 
 import cv2
 
@@ -27,7 +25,7 @@ def test_run_a_site(tmp_path):
     pi = {"PALMGATE_STATE": tmp_path / "pi"}
     with Page("docs/site.md", tmp_path, pi, {"/mnt": "STICK"}, {"sudo": SUDO}) as page:
         page.run("sync --folder")
-        as_when_plugged_in = [Path(sys.executable).with_name("palmgate"), "sync", "--folder", tmp_path / "STICK"]
+        as_when_plugged_in = ["palmgate", "sync", "--folder", tmp_path / "STICK"]
         subprocess.run(as_when_plugged_in, env=page.environment, check=True)
         assert "Wrote nights.csv" in page.run_the_rest()
 

@@ -1,6 +1,5 @@
 """Whole visits before the simulated camera, in lockstep."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import cv2
@@ -13,7 +12,7 @@ from palmgate.liveness.judgement import SPOOFS, Finding, judge
 from palmgate.liveness.margins import Margins
 from palmgate.liveness.shape import Estimate
 from palmgate.liveness.visits import ChallengedVisits
-from palmgate.liveness.workers import WORKERS
+from palmgate.liveness.workers import start_workers
 from palmgate.model.errors import PalmgateError
 from palmgate.model.hands import Retry
 from palmgate.model.reasons import Coaching, Denial, Fault
@@ -356,7 +355,7 @@ def test_a_stored_palm_that_is_lost_during_the_flashes_ends_them_with_no_verdict
         raise PalmgateError("The bundle is damaged.")
 
     door = LitDoor(scene(held("live")))
-    with ThreadPoolExecutor(WORKERS) as workers, monkeypatch.context() as patched:
+    with start_workers() as workers, monkeypatch.context() as patched:
         patched.setattr(door.reader.processor, "submit", workers.submit)
         patched.setattr(gallery(), "identify", lost)
         with pytest.raises(PalmgateError, match="damaged"):
